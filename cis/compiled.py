@@ -1,0 +1,96 @@
+"""How Accord compiles its hot loops, and the bit operations that they share.
+
+A `kernel` is called from Python: it is cached on disk and releases the GIL. A `routine` is called
+only by compiled code, and `inlined` is a routine small enough to dissolve into its caller. None of
+them may allocate unless it says so: without reference counts, passing arrays around costs nothing.
+"""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+Indices = NDArray[np.int32]
+Flags = NDArray[np.uint8]
+Floats = NDArray[np.float64]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _fingerprint(function: Callable[..., Any]) -> str:
+    """A hash of the function's module and of the compiled code that the module imports."""
+    module = function.__globals__
+    imported = {
+        value.fingerprint
+        for value in module.values()
+        if "fingerprint" in getattr(value, "__dict__", ()) and value.__module__ != function.__module__
+    }
+    return hashlib.sha256(_source_of(module["__spec__"].loader, module["__file__"]) + repr(sorted(imported)).encode()).hexdigest()[:8]
+
+
+@cache
+def _source_of(loader: Any, file: str) -> bytes:
+    return bytes(loader.get_data(file))
+
+
+def _compile(function: Function, **flags: Any) -> Function:
+    fingerprint = _fingerprint(function)
+    # Numba names a cache file after the function, and misses a change to a callee in another module.
+    function.__qualname__ += f"_{fingerprint}"
+    compiled = njit(function, error_model="numpy", no_cfunc_wrapper=True, **flags)
+    compiled.fingerprint = fingerprint
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    return _compile(function, cache=True, nogil=True, _nrt=False)
+
+
+def allocating_kernel(function: Function) -> Function:
+    return _compile(function, cache=True, nogil=True, _nrt=True)
+
+
+def routine(function: Function) -> Function:
+    return _compile(function, no_cpython_wrapper=True, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, forceinline=True)
+
+
+def expanded(function: Function) -> Function:
+    """Like `inlined`, for a routine that returns a slice: without reference counts, a call cannot."""
+    return _compile(function, no_cpython_wrapper=True, _nrt=False, inline="always")
+
+
+def _count_bits(_: Any, word: Any) -> Any:
+    return types.int64(types.int64), lambda context, builder, signature, arguments: builder.ctpop(arguments[0])
+
+
+def _lowest_bit(_: Any, word: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], context.get_constant(types.boolean, False))
+
+    return types.int64(types.int64), emit
+
+
+count_bits: Callable[[int], int] = intrinsic(_count_bits)
+lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
+
+
+@inlined
+def has_bit(sets: Ints, row: int, member: int) -> int:
+    """1 if the set in that row holds the member, else 0."""
+    bit: int = sets[row, member >> 6] >> (member & 63) & 1
+    return bit
+
+
+@inlined
+def flip_bit(sets: Ints, row: int, member: int) -> None:
+    sets[row, member >> 6] ^= 1 << (member & 63)
