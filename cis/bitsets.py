@@ -67,6 +67,13 @@ def unpack(words: NDArray[np.int64], size: int) -> NDArray[np.bool_]:
     return np.unpackbits(packed, axis=1, count=size, bitorder="little").view(np.bool_)
 
 
+def set_bits(words: NDArray[np.int64]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The row and the position of every set bit, in order."""
+    row, word = words.nonzero()
+    held, bit = unpack(words[row, word, None], 64).nonzero()
+    return row[held], 64 * word[held] + bit
+
+
 def from_matrix(matrix: NDArray[np.bool_]) -> list[int]:
     return [int.from_bytes(row.tobytes(), "little") for row in np.packbits(matrix, axis=1, bitorder="little")]
 

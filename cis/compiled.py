@@ -6,12 +6,14 @@ them may allocate unless it says so: without reference counts, passing arrays ar
 """
 
 import hashlib
+import os
+from concurrent.futures import ThreadPoolExecutor
 from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import njit, types
+from numba import config, njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -45,6 +47,9 @@ def _compile(function: Function, **flags: Any) -> Function:
     function.__qualname__ += f"_{fingerprint}"
     compiled = njit(function, error_model="numpy", no_cfunc_wrapper=True, **flags)
     compiled.fingerprint = fingerprint
+    # Left alone, Numba compiles a function again for each constant that it is called with.
+    specialise = compiled.get_call_template
+    compiled.get_call_template = lambda arguments, keywords: specialise(tuple(map(types.unliteral, arguments)), keywords)
     return cast(Function, compiled)
 
 
@@ -67,6 +72,16 @@ def inlined(function: Function) -> Function:
 def expanded(function: Function) -> Function:
     """Like `inlined`, for a routine that returns a slice: without reference counts, a call cannot."""
     return _compile(function, no_cpython_wrapper=True, _nrt=False, inline="always")
+
+
+@cache
+def threads() -> ThreadPoolExecutor:
+    """One thread a core, or as many as NUMBA_NUM_THREADS says, for running kernels side by side."""
+    return ThreadPoolExecutor(config.NUMBA_NUM_THREADS, "accord")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=threads.cache_clear)  # threads do not survive a fork
 
 
 def _count_bits(_: Any, word: Any) -> Any:

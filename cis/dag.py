@@ -5,20 +5,23 @@ the same unshielded colliders (Verma and Pearl 1990). An arrow is *compelled* wh
 DAG has it.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
-from typing import TypeAlias, cast
+from typing import TYPE_CHECKING, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cis.bitsets import Universe, is_subset, members, to_matrix, union, unknown_variable
+from cis.bitsets import Universe, is_subset, members, to_matrix, transpose, union, unknown_variable
 from cis.compiled import Indices
 from cis.errors import InputError
 from cis.separation import OVERLAPPING, SEPARATED, answer, graph_array
 from cis.statements import Names, Split, Statement, arrow_text, as_names
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 Edge: TypeAlias = tuple[str, str]
 Question: TypeAlias = tuple[Names, Names, Names]
@@ -143,6 +146,30 @@ class Dag:
     def is_equivalent(self, other: "Dag") -> bool:
         return set(self.variables) == set(other.variables) and self.equivalence_class == other.equivalence_class
 
+    def oriented(self, may_point: Callable[[int, int], bool]) -> "Dag | None":
+        """An equivalent DAG in which `may_point(tail, head)` holds for every edge, if there is one.
+
+        Sinks are peeled off (Dor and Tarsi 1992), the last variable first, so that reversible edges
+        tend to follow the order of the variables.
+        """
+        size, index = len(self.order), self.universe.index
+        near = [up | down for up, down in zip(self.parent_bits, transpose(self.parent_bits, size), strict=True)]
+        fixed_in, fixed_out = [0] * size, [0] * size
+        for tail, head in self.compelled:
+            fixed_in[index[head]] |= 1 << index[tail]
+            fixed_out[index[tail]] |= 1 << index[head]
+
+        parents, remaining, untried = [0] * size, self.universe.everything, self.universe.everything
+        while untried:
+            v = untried.bit_length() - 1
+            untried ^= 1 << v
+            left = near[v] & remaining
+            if fixed_out[v] & remaining or not all(may_point(u, v) for u in members(left)):
+                continue
+            if all(is_subset(left, near[u] | 1 << u) for u in members(left & ~fixed_in[v])):
+                parents[v], remaining, untried = left, remaining ^ 1 << v, untried | left
+        return None if remaining else Dag.from_parents(self.universe, parents)
+
     def find_path(self, start: str, end: str, avoiding: Names = ()) -> tuple[str, ...] | None:
         """A shortest directed path with none of `avoiding` inside it."""
         source, target = (self.universe.bits([name]) for name in (start, end))
@@ -157,6 +184,14 @@ class Dag:
         for _, layer in pairwise(reversed(layers)):
             path.append(next(v for v in members(layer) if self.parent_bits[v] >> path[-1] & 1))
         return tuple(self.variables[v] for v in path)
+
+    def to_networkx(self) -> "nx.DiGraph":
+        import networkx as nx
+
+        graph = nx.DiGraph()
+        graph.add_nodes_from(self.variables)
+        graph.add_edges_from(self.edges)
+        return graph
 
     @cached_property
     def _arrays(self) -> tuple[Indices, Indices]:

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cis.bitsets import to_words, unpack
+from cis.bitsets import set_bits, to_words
 from cis.compiled import Flags, Indices, Ints, allocating_kernel, expanded, inlined, routine
 
 PARENTS, CHILDREN = 0, 1
@@ -24,10 +24,7 @@ CONNECTED, SEPARATED, OVERLAPPING = 0, 1, 2
 def graph_array(parents: Sequence[int]) -> Indices:
     """The array form of the graph in which `parents[v]` is the set of v's parents."""
     size = len(parents)
-    rows = to_words(parents, size)
-    head, word = rows.nonzero()
-    held, bit = unpack(rows[head, word, None], 64).nonzero()
-    heads, tails = head[held], 64 * word[held] + bit
+    heads, tails = set_bits(to_words(parents, size))
     lists = np.concatenate([2 * heads + PARENTS, 2 * tails + CHILDREN])
     lengths = np.bincount(lists, minlength=2 * size)
     ends = 4 * size + lengths.cumsum()

@@ -1,7 +1,10 @@
 """Limits on work. They count steps and not seconds, so that every machine gives the same answer."""
 
 import math
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import StrEnum
 
 
 @dataclass
@@ -16,3 +19,28 @@ class Budget:
             return False
         self.left -= work
         return True
+
+
+class Cut(StrEnum):
+    """Why a search ended before its work was done."""
+
+    TIME_LIMIT = "time limit"
+    INTERRUPTED = "interrupted"
+
+
+class Watch:
+    """The outside world as long work sees it: a deadline, and someone to tell how it is going."""
+
+    def __init__(self, time_limit: float | None = None, tell: Callable[[str], None] | None = None) -> None:
+        self.tell = tell or (lambda _: None)
+        self.cut: Cut | None = None
+        self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
+
+    def is_late(self) -> bool:
+        return self.cut is not None or time.monotonic() >= self._deadline
+
+    def must_stop(self) -> bool:
+        """Ask only when there is more to do, for a yes is recorded as a cut."""
+        if self.cut is None and time.monotonic() >= self._deadline:
+            self.cut = Cut.TIME_LIMIT
+        return self.cut is not None

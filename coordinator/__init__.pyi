@@ -1,0 +1,9 @@
+from .deduction import Deduction as Deduction
+from .deduction import Reduction as Reduction
+from .deduction import implies as implies
+from .deduction import reduce as reduce
+from .meeting import Agenda as Agenda
+from .meeting import agenda as agenda
+from .resolution import Resolution as Resolution
+from .resolving import resolve as resolve
+from .runtimes.on_ray import embedded_ray as embedded_ray

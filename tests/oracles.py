@@ -34,6 +34,7 @@ def random_dag(names, density, rng):
     return graph_of([edge for edge in itertools.combinations(order, 2) if rng.random() < density], names)
 
 
+@cache
 def pattern(graph):
     """Links and unshielded colliders: equal just when two DAGs are equivalent."""
     links = frozenset(map(frozenset, graph.edges))
@@ -52,8 +53,15 @@ def triplets(names):
 
 @cache
 def separations(graph):
-    """The elementary d-separations of a graph, with x before y."""
-    return frozenset((x, y, z) for x, y, z in triplets(sorted(graph)) if nx.is_d_separator(graph, x, y, set(z)))
+    """The elementary d-separations of a graph, with x before y. Equivalent graphs share the work."""
+    key = frozenset(graph), pattern(graph)
+    if key not in _SEPARATIONS:
+        found = (t for t in triplets(sorted(graph)) if nx.is_d_separator(graph, t[0], t[1], set(t[2])))
+        _SEPARATIONS[key] = frozenset(found)
+    return _SEPARATIONS[key]
+
+
+_SEPARATIONS = {}
 
 
 def all_statements(names):

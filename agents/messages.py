@@ -1,0 +1,50 @@
+"""All that passes between the coordinator and an agent. A request's type names the type of its reply.
+
+Messages are frozen and hold plain data. They know nothing of how they travel.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+from agents.sources.origins import Reading
+from cis.dag import Edge
+
+Reply = TypeVar("Reply")
+
+
+class Request(Generic[Reply]):
+    """Asking twice does no harm, and gives the same reply."""
+
+
+class Party(Protocol):
+    """Whatever a runtime can host."""
+
+    def answer(self, request: Request[Reply]) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Testify(Request[Reading]):
+    """Read your source, and say what it claims."""
+
+
+@dataclass(frozen=True)
+class Outlook:
+    """The common network on one agent's scope, and how it differs from the agent's own."""
+
+    edges: tuple[Edge, ...]
+    confounded: tuple[Edge, ...]  # linked only through common causes outside the scope
+    added: tuple[Edge, ...]
+    dropped: tuple[Edge, ...]
+    reversed: tuple[Edge, ...]  # as the agent drew them
+    unmet: tuple[str, ...]  # the agent's statements that the network does not keep
+
+
+@dataclass(frozen=True)
+class Adopt(Request[Outlook]):
+    """Here is the common network on your scope. `renames` leads from your names to the common ones."""
+
+    edges: tuple[Edge, ...]
+    confounded: tuple[Edge, ...]
+    renames: Mapping[str, str]
+    unmet: tuple[str, ...]

@@ -1,0 +1,85 @@
+"""A solution in full: what it overrules, what it excuses, and what each part of its cost is for."""
+
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cis import prices
+from cis.bitsets import to_matrix
+from cis.dag import Edge
+from cis.explain.conflicts import Conflict, find_conflicts
+from cis.explain.fates import Ballots
+from cis.pool import World
+from cis.search.layout import HABITS
+from cis.search.solve import Solution
+from cis.search.verdicts import Citation, Claim, Verdicts
+from cis.sources import Habit
+from cis.work import Watch
+
+
+class Status(StrEnum):
+    PERFECT = "perfect"  # nothing overruled, and the DAG implies exactly what the pool derives
+    CONSISTENT = "consistent"  # nothing overruled, but that equality fails or could not be shown
+    RESOLVED = "resolved"  # some claims are overruled
+
+
+class Account:
+    def __init__(self, solution: Solution) -> None:
+        self.solution, self._best = solution, solution.best
+        self._problem, self.pool = self._best.problem, self._best.problem.pool
+        self.dag = self._best.to_dag()
+        self.verdicts = Verdicts(self._best, self._best.habits())
+        self.pool_habit = HABITS[self._best.tally.habits[-1]]
+        self.habits = {view.source.agent: h for view, h in zip(self._problem.drawings, self.verdicts.habits, strict=True)}
+        self.ballots = Ballots(self.verdicts, self.dag)
+
+    @cached_property
+    def citations(self) -> dict[Claim, Citation]:
+        """The overruled claims, heaviest first. Their weights and the charges must add up to the search's own cost."""
+        cited = [(claim, self.verdicts.cite(claim)) for claim in self.verdicts.broken()]
+        listed = sum(citation.units for _, citation in cited) + self.edge_charges + self.habit_charges
+        if listed != self.solution.cost:
+            raise AssertionError(f"internal error: the cost is {self.solution.cost}, but its parts add up to {listed}")
+        return dict(sorted(cited, key=lambda pair: (-pair[1].units, pair[1].source.agent, pair[1].text, pair[1].kind)))
+
+    @property
+    def overruled(self) -> list[Claim]:
+        return list(self.citations)
+
+    @property
+    def status(self) -> Status:
+        if self.citations:
+            return Status.RESOLVED
+        perfect = self.pool.theory.perfect_map.dag
+        return Status.PERFECT if perfect is not None and perfect.is_equivalent(self.dag) else Status.CONSISTENT
+
+    @property
+    def edge_charges(self) -> int:
+        return self.pool.edge_charge * sum(bool(self._problem.votes.left_out[arrow]) for arrow in self._best.arrows)
+
+    @property
+    def habit_charges(self) -> int:
+        apart = (view for view in self._problem.drawings if self.habits[view.source.agent] is not self.pool_habit)
+        return sum(view.price(prices.OWN_HABIT) for view in apart if view.source.habit is None)
+
+    def excused(self) -> list[Citation]:
+        """The pair claims that hold only because their source's habit is not the causal one."""
+        spared = self.verdicts.breaches(Habit.CAUSAL).since(self.verdicts.breaches())
+        return [self.verdicts.cite(claim) for claim in self.verdicts.listed(spared)]
+
+    def conflicts(self, effort: float, watch: Watch) -> dict[Claim, Conflict]:
+        return find_conflicts(self.verdicts, self.overruled, self.solution.world, effort, watch)
+
+    def rise_without(self, edge: Edge) -> int | None:
+        """How much more the DAG would cost with just this edge taken out; None if it could not compete so."""
+        if self.solution.world is World.CLOSED or edge in self.pool.constraints.required:
+            return None
+        return self._best.score_with(self._best.numbered([edge]))[0] - self._best.score[0]
+
+    def unseen_pairs(self) -> NDArray[np.intp]:
+        """The pairs x < y that no source has in scope together."""
+        size = len(self.pool.universe)
+        scopes = to_matrix({self.pool.universe.bits(s.knowledge.variables) for s in self.pool.sources}, size).astype(np.float32)
+        return np.argwhere(np.triu(scopes.T @ scopes == 0, 1))

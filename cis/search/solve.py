@@ -1,0 +1,170 @@
+"""From a pool to its DAG of least cost: the perfect map if that is the answer, else search and proof."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from cis.bitsets import first
+from cis.dag import Dag
+from cis.errors import InputError
+from cis.pool import Pool, World
+from cis.search.candidate import Arrows, Candidate
+from cis.search.closed import OrderSearch, competes, fence_in
+from cis.search.descent import Descent
+from cis.search.parts import find_parts
+from cis.search.problem import Problem
+from cis.search.proof import floor_of, start_proof
+from cis.search.ranking import Ranking
+from cis.search.tally import NEVER
+from cis.statements import Split
+from cis.work import Cut, Watch
+
+_PROOF_STEPS = 40_000_000  # at the default effort
+_PROVABLE_PAIRS = 45  # past this, the default effort does not try
+
+
+@dataclass(frozen=True)
+class Settings:
+    seed: int = 0
+    effort: float = 1.0
+    prove: bool = False
+    alternatives: int = 0
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Costs are in units. `best` holds the DAG, on the problem of the whole pool."""
+
+    world: World
+    best: Candidate
+    settled: int  # the cost of statements that are both held and denied, which every DAG pays
+    lower_bound: int
+    alternatives: list[tuple[int, Arrows]]
+    are_next_best: bool  # whether no other class was missed, by proof
+
+    @property
+    def cost(self) -> int:
+        return self.best.score[0] + self.settled
+
+
+class NoCompetingDagError(InputError):
+    """No DAG of the closed world was found that keeps to the constraints and the drawn arrows."""
+
+
+def solve(pool: Pool, world: World, settings: Settings, watch: Watch) -> Solution:
+    return _Solver(pool, world, settings, watch).solve()
+
+
+class _Solver:
+    def __init__(self, pool: Pool, world: World, settings: Settings, watch: Watch) -> None:
+        self._pool, self._world, self._settings, self._watch = pool, world, settings, watch
+        self._statements, self._settled = pool.net_weights
+        self._parts = find_parts(pool) if world is World.OPEN else None
+        self._whole = Problem(pool, self._statements, self._parts)
+        self._best = Candidate(self._whole)
+        self._perfect = self._find_perfect_map()
+
+    def solve(self) -> Solution:
+        if self._whole.size == 1 or not self._whole.open_pairs and self._world is World.OPEN:
+            return Solution(self._world, self._best, self._settled, self._best.score[0] + self._settled, [], True)
+        if self._perfect is not None and self._pool.only_independence:
+            arrows, bound = self._best.numbered(self._perfect.edges), 0
+        else:
+            arrows, bound = self._solve_open() if self._world is World.OPEN else self._solve_closed()
+
+        others, are_next_best = [], False
+        if self._settings.alternatives:
+            ranking, beyond = self._rank(self._whole, arrows, 1 + self._settings.alternatives, bound)
+            (_, arrows), *rest = ranking.entries
+            others, are_next_best = [(score[0] + self._settled, found) for score, found in rest], beyond >= ranking.ceiling
+            bound = max(bound, min(beyond, ranking.entries[0][0][0]))
+        self._best.move_to(arrows)
+        return Solution(self._world, self._best, self._settled, bound + self._settled, others, are_next_best)
+
+    def _find_perfect_map(self) -> Dag | None:
+        """The pool's perfect map, if it has one in a form that competes."""
+        found = self._pool.theory.perfect_map.dag if len(self._pool.theory) or self._pool.only_independence else None
+        dag = found and found.oriented(lambda tail, head: bool(self._whole.allowed[tail, head]))
+        if dag is None or not self._pool.constraints.required <= set(dag.edges):
+            return None
+        return dag if self._best.score_with(self._best.numbered(dag.edges) ^ self._best.arrows)[0] < NEVER else None
+
+    def _solve_open(self) -> tuple[Arrows, int]:
+        assert self._parts is not None
+        wide = np.flatnonzero(np.bincount(self._parts) > 1).tolist()
+        if len(wide) < 2:
+            return self._solve_part(self._whole)
+        by_part: dict[int, dict[Split, int]] = defaultdict(dict)
+        for split, weight in self._statements.items():
+            by_part[int(self._parts[first(split.left)])][split] = weight
+        arrows, bound = set(), 0
+        for part in wide:
+            problem = Problem(self._pool, by_part[part], self._parts, part)
+            found, least = self._solve_part(problem)
+            numbers = problem.variables.tolist()
+            arrows.update((numbers[tail], numbers[head]) for tail, head in found)
+            bound += least
+        return frozenset(arrows), bound
+
+    def _solve_part(self, problem: Problem) -> tuple[Arrows, int]:
+        floor = floor_of(problem)
+        descent = Descent(problem, self._settings.seed, self._watch)
+        with self._interruptible():
+            descent.start_from_votes()
+            if self._perfect is not None:
+                descent.best.improve_with(descent.best.numbered(self._perfect.edges) ^ descent.best.arrows)
+            descent.run(self._settings.effort, floor)
+        ranking, bound = self._rank(problem, descent.best.arrows, 1, floor)
+        polished = Candidate(problem)
+        polished.move_to(ranking.entries[0][1])
+        polished.polish()
+        return polished.arrows, bound
+
+    def _solve_closed(self) -> tuple[Arrows, int]:
+        floor = 0
+        if self._pool.only_independence and self._pool.theory.perfect_map.exists is False:
+            floor = min(self._statements.values())
+        search = OrderSearch(self._whole, self._settings.seed, self._settings.effort, self._watch)
+        with self._interruptible():
+            search.run(floor)
+        ranking, bound = self._rank(self._whole, search.best, 1, floor)
+        if not ranking.entries:
+            raise NoCompetingDagError(
+                "found no DAG that keeps to the constraints and the drawn arrows, and yet implies only what "
+                "the pool derives; --world open lets it imply more"
+            )
+        return ranking.entries[0][1], bound
+
+    def _rank(self, problem: Problem, start: Arrows | None, places: int, floor: int) -> tuple[Ranking, int]:
+        """The best DAGs that can be found from `start`, and a cost that no other is below."""
+        settings, provable = self._settings, problem
+        if self._world is World.OPEN:
+            ranking = Ranking(problem, places)
+        else:
+            total = self._pool.total_units
+            ranking = Ranking(problem, places, total + 1, partial(competes, self._pool))
+            provable = fence_in(self._pool, self._statements, total)
+        if start is not None:
+            ranking.offer(start, trusted=True)
+        with self._interruptible():
+            if places > 1:
+                ranking.look_around(settings.effort * 20_000, self._watch)
+            is_worth_trying = settings.prove or problem.open_pairs <= _PROVABLE_PAIRS * settings.effort**0.25
+            if provable and is_worth_trying and ranking.ceiling > floor and (proof := start_proof(provable)):
+                steps = math.inf if settings.prove else settings.effort * _PROOF_STEPS
+                floor = ranking.exhaust(proof, steps, floor, self._watch)
+        return ranking, floor
+
+    @contextmanager
+    def _interruptible(self) -> Iterator[None]:
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self._watch.cut is Cut.INTERRUPTED:
+                raise
+            self._watch.cut = Cut.INTERRUPTED

@@ -1,0 +1,104 @@
+"""What a source says, once it has been read: a list of statements, or a drawn graph."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple, TypeAlias
+
+from cis.dag import Dag, Edge
+from cis.errors import InputError
+from cis.statements import Statement
+
+Line: TypeAlias = int | None  # None for a source that is no file
+Rename: TypeAlias = Callable[[str], str]
+
+
+class Habit(StrEnum):
+    """What makes a source link two of its variables, given that it does not know all the others."""
+
+    CAUSAL = "causal"  # an edge, or a chain through variables that it does not know
+    STATISTICAL = "statistical"  # those, or any other dependence that such variables leave behind
+    DIRECT = "direct"  # an edge only
+
+
+class Assertion(NamedTuple):
+    """A statement, held or denied."""
+
+    statement: Statement
+    independent: bool = True
+    weight: float = 1.0
+    line: Line = None
+
+    def __str__(self) -> str:
+        return str(self.statement) if self.independent else f"not {self.statement}"
+
+
+@dataclass(frozen=True)
+class StatementList:
+    variables: tuple[str, ...]
+    assertions: tuple[Assertion, ...]
+
+    @property
+    def denies_nothing(self) -> bool:
+        return all(assertion.independent for assertion in self.assertions)
+
+    def renamed(self, new: Rename) -> "StatementList":
+        assertions = []
+        for assertion in self.assertions:
+            old = assertion.statement
+            try:
+                statement = Statement(map(new, old.x), map(new, old.y), map(new, old.given))
+            except InputError as error:
+                raise error.at(line=assertion.line) from None
+            assertions.append(assertion._replace(statement=statement))
+        return StatementList(tuple(dict.fromkeys(map(new, self.variables))), tuple(assertions))
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A graph as someone drew it, cycles and all, with the line of each part."""
+
+    variables: Mapping[str, Line]
+    arrows: Mapping[Edge, Line]
+    confounded: Mapping[Edge, Line] = field(default_factory=dict)  # pairs with a hidden common parent, sorted
+    latent: frozenset[str] = frozenset()
+    exposures: frozenset[str] = frozenset()
+    outcomes: frozenset[str] = frozenset()
+
+    def renamed(self, new: Rename) -> "Drawing":
+        """Variables that get one name become one, and what was drawn between them goes."""
+
+        def pairs(drawn: Mapping[Edge, Line]) -> list[tuple[Edge, Line]]:
+            return [((new(a), new(b)), line) for (a, b), line in reversed(list(drawn.items())) if new(a) != new(b)]
+
+        observed = set(map(new, self.variables.keys() - self.latent))
+        return Drawing(
+            variables={new(name): line for name, line in reversed(list(self.variables.items()))},
+            arrows=dict(pairs(self.arrows)),
+            confounded={(min(pair), max(pair)): line for pair, line in pairs(self.confounded)},
+            latent=frozenset(map(new, self.latent)) - observed,
+            exposures=frozenset(map(new, self.exposures)),
+            outcomes=frozenset(map(new, self.outcomes)),
+        )
+
+    def to_dag(self) -> Dag | None:
+        """The drawing with a variable for each hidden common parent, or None if it has a cycle."""
+        hidden = [(f"\0{place}", end) for place, pair in enumerate(sorted(self.confounded)) for end in pair]
+        try:
+            return Dag([*self.arrows, *hidden], sorted(self.variables))
+        except InputError:
+            return None
+
+
+Knowledge: TypeAlias = StatementList | Drawing
+
+
+@dataclass(frozen=True)
+class Source:
+    """One agent's knowledge as it enters a pool. A drawing with no habit has it inferred."""
+
+    agent: str
+    knowledge: Knowledge
+    weight: float = 1.0
+    habit: Habit | None = None
+    file: str | None = None

@@ -1,0 +1,51 @@
+"""The `accord` command. Nothing heavy is imported until a job runs, so that `--help` is instant."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import coordinator
+from cis.errors import InputError
+from coordinator.cli.parser import COMMANDS, build_parser
+from coordinator.reports.text import printable
+
+RESULT, CONFLICT, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    given = vars(build_parser().parse_args(arguments))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return _run(given)
+    except InputError as error:
+        print(printable(f"accord: {error}"), file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        print("accord: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except BrokenPipeError:  # the reader, such as `head`, has all that it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return RESULT
+
+
+def _run(given: dict[str, Any]) -> int:
+    from coordinator.cli.progress import showing_progress
+
+    name, as_json, outputs = given.pop("command"), given.pop("json"), list(map(Path, given.pop("output")))
+    fail_on_conflict = given.pop("fail_on_conflict", False)
+    inputs = {Path(source).resolve() for source in given.get("sources", ())}
+    for path in outputs:
+        getattr(coordinator, COMMANDS[name].result).writer_for(path)
+        if path.resolve() in inputs:
+            raise InputError("is one of the sources, and would be overwritten", str(path))
+
+    with showing_progress() as progress:
+        result = getattr(coordinator, name)(progress=progress, **given)
+    for path in outputs:
+        result.save(path)
+    print(result.to_json() if as_json else result, flush=True)
+    return CONFLICT if fail_on_conflict and result.status == "resolved" else RESULT

@@ -1,0 +1,114 @@
+"""The options of `resolve`, and of the commands that share its first steps."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+from agents.settings import assignments, number, one_of, read_settings, setting, several, switch, whole
+from cis import prices
+from cis.errors import InputError
+
+EVERY_AGENT = "*"
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    from agents.sources.statement_text import parse_names
+
+    return tuple(map(_name, parse_names(value) if isinstance(value, str) or not isinstance(value, Iterable) else value))
+
+
+def _name(value: Any) -> str:
+    from agents.sources.text import check_name, clean
+
+    if not isinstance(value, str):
+        raise InputError(f"expected a name, but got {value!r}")
+    return check_name(clean(value))
+
+
+def _arrows(value: Any) -> tuple[tuple[str, str], ...]:
+    from agents.sources.dagitty import parse_arrows
+
+    def read(item: Any) -> list[tuple[str, str]]:
+        if isinstance(item, list | tuple) and len(item) == 2:
+            return [(_name(item[0]), _name(item[1]))]
+        return parse_arrows(str(item))
+
+    return tuple(arrow for arrows in several(read)(value) for arrow in arrows)
+
+
+def _weight(value: Any) -> float:
+    from agents.sources.text import parse_weight
+
+    return parse_weight(value)
+
+
+@dataclass(frozen=True)
+class SourceOptions:
+    runtime: str = setting("inline", one_of("inline", "ray"), "where agents run; ray starts an embedded Ray", "inline|ray")
+    effort: float = setting(1.0, number(0, 1e6), "how much work to do, as a multiple of the usual", "X")
+    alias: tuple[tuple[str, str], ...] = setting((), assignments(_name), "read one variable's name as another", "OLD=NEW", True)
+    group: tuple[tuple[str, tuple[str, ...]], ...] = setting(
+        (), assignments(_names), "fold variables into one; * and ? are wildcards", "NAME=A,B*", True
+    )
+    label: tuple[tuple[str, str], ...] = setting((), assignments(_name), "a readable label for a variable", "NAME=TEXT", True)
+    knowledge: str = setting(None, str, "a TOML file of these options, such as require, tier and group", "FILE")
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> Self:
+        """Repeatable options add to those of the knowledge file, and the others replace them."""
+        options = read_settings(cls, given)
+        if options.knowledge is None:
+            return options
+        stored, merged = _read_knowledge(options.knowledge), {}
+        for declared in fields(cls):
+            if declared.metadata["repeats"]:
+                merged[declared.name] = getattr(stored, declared.name) + getattr(options, declared.name)
+            elif given.get(declared.name) is None:
+                merged[declared.name] = getattr(stored, declared.name)
+        return replace(options, **merged)
+
+
+@dataclass(frozen=True)
+class ResolveOptions(SourceOptions):
+    world: str = setting("auto", one_of("auto", "closed", "open"), "which DAGs compete", "auto|closed|open")
+    weight: tuple[tuple[str, float], ...] = setting((), assignments(_weight), "an agent's weight; 1 otherwise", "AGENT=W", True)
+    trust: str = setting("fixed", one_of("fixed", "learn"), "learn lowers the weight of agents that are mostly wrong", "fixed|learn")
+    habit: tuple[tuple[str, str], ...] = setting(
+        (),
+        assignments(one_of("causal", "statistical", "direct"), EVERY_AGENT),
+        "causal, statistical or direct, for one graph or for all; inferred otherwise",
+        "[AGENT=]HABIT",
+        True,
+    )
+    silence: float = setting(prices.SILENCE, number(0, 1e3), "the weight of leaving a pair unlinked, against drawing it", "W")
+    require: tuple[tuple[str, str], ...] = setting((), _arrows, "an arrow that the result must have", "'A -> B'", True)
+    forbid: tuple[tuple[str, str], ...] = setting((), _arrows, "an arrow that the result must not have", "'A -> B'", True)
+    tier: tuple[tuple[str, ...], ...] = setting((), several(_names), "the variables of one time, earliest tier first", "A,B", True)
+    min_support: int = setting(1, whole(1), "use only drawn arrows that this many agents drew", "K")
+    min_share: float = setting(0.0, number(0, 1), "and that this share of those who saw both ends drew", "P")
+    keep_absorbed: bool = setting(False, switch, "put back the arrows that a longer path absorbed")
+    alternatives: int = setting(0, whole(0, 100), "list this many next-best DAGs, and the questions between them", "N")
+    prove: bool = setting(False, switch, "search until the result is proved best")
+    time_limit: float | None = setting(None, number(0), "cut the search short after this long", "SECONDS")
+    seed: int = setting(0, whole(0), "the seed of the search", "N")
+    validate: bool = setting(True, switch, "check the result with pgmpy")
+
+
+def _read_knowledge(file: str) -> ResolveOptions:
+    from agents.sources.text import clean, read_text
+
+    try:
+        table = {key.replace("-", "_"): value for key, value in tomllib.loads(clean(read_text(Path(file)))).items()}
+        if (version := table.pop("format", 1)) != 1:
+            raise InputError(f"format {version!r} is newer than this Accord, which reads format 1")
+        if "knowledge" in table:
+            raise InputError("a knowledge file cannot name another")
+        return read_settings(ResolveOptions, table)
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"this is not valid TOML: {error}", file) from None
+    except RecursionError:
+        raise InputError("this is nested too deeply", file) from None
+    except InputError as error:
+        raise error.at(file) from None

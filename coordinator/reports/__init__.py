@@ -1,0 +1,1 @@
+"""Results as data, and as text for people. Text is always made from the data."""

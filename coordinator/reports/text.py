@@ -1,0 +1,44 @@
+"""Small pieces of prose that all reports share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With nothing left that a terminal would obey."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def amount(weight: float) -> str:
+    return f"{weight:,.6f}".rstrip("0").rstrip(".")
+
+
+def few(names: Sequence[str], most: int = 8, between: str = ", ") -> str:
+    return between.join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def place(cited: dict[str, Any]) -> str:
+    return str(cited["agent"]) + (f", line {cited['line']}" if cited["line"] else "")
+
+
+def table(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
+    rows = list(rows)
+    widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
+    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
+
+
+def warning_lines(warnings: Sequence[dict[str, Any]]) -> list[str]:
+    return [f"  {place(w) + ': ' if w['agent'] else ''}{w['message']}" for w in warnings]
+
+
+def sections(*parts: list[str]) -> str:
+    """Each part is a heading and its lines. One with no lines after a heading that ends in a colon is left out."""
+    shown = (part for part in parts if part and not (len(part) == 1 and part[0].endswith(":")))
+    return printable("\n\n".join("\n".join(part) for part in shown))
