@@ -34,4 +34,6 @@ class Agent:
         turned = {arrow for arrow in drawn - edges if arrow[::-1] in edges}
         added = {edge for edge in edges - drawn if edge[::-1] not in drawn}
         dropped = drawn - edges - turned
-        return Outlook(common.edges, common.confounded, tuple(sorted(added)), tuple(sorted(dropped)), tuple(sorted(turned)), ())
+        return Outlook(
+            common.edges, common.confounded, tuple(sorted(added)), tuple(sorted(dropped)), tuple(sorted(turned)), ()
+        )

@@ -38,7 +38,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 class Result(ABC):
-    writers: ClassVar[Mapping[str, Writer]] = {".json": text_writer(lambda result: result.to_json()), ".txt": text_writer(str)}
+    writers: ClassVar[Mapping[str, Writer]] = {
+        ".json": text_writer(lambda result: result.to_json()),
+        ".txt": text_writer(str),
+    }
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]: ...
@@ -55,7 +58,11 @@ class Result(ABC):
     @classmethod
     def writer_for(cls, path: Path) -> Writer:
         if path.suffix.lower() not in cls.writers:
-            raise InputError(f"cannot tell the format from its extension; use one of {', '.join(cls.writers)}", str(path))
+            raise InputError(
+                f"cannot tell the format from its extension; use one of {', '.join(cls.writers)}", str(path)
+            )
         if not path.parent.is_dir() or path.is_dir():
-            raise InputError("cannot be written: " + ("it is a folder" if path.is_dir() else "there is no such folder"), str(path))
+            raise InputError(
+                "cannot be written: " + ("it is a folder" if path.is_dir() else "there is no such folder"), str(path)
+            )
         return cls.writers[path.suffix.lower()]

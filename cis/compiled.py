@@ -7,8 +7,8 @@ them may allocate unless it says so: without reference counts, passing arrays ar
 
 import hashlib
 import os
-from concurrent.futures import ThreadPoolExecutor
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -33,7 +33,9 @@ def _fingerprint(function: Callable[..., Any]) -> str:
         for value in module.values()
         if "fingerprint" in getattr(value, "__dict__", ()) and value.__module__ != function.__module__
     }
-    return hashlib.sha256(_source_of(module["__spec__"].loader, module["__file__"]) + repr(sorted(imported)).encode()).hexdigest()[:8]
+    return hashlib.sha256(
+        _source_of(module["__spec__"].loader, module["__file__"]) + repr(sorted(imported)).encode()
+    ).hexdigest()[:8]
 
 
 @cache
@@ -49,7 +51,9 @@ def _compile(function: Function, **flags: Any) -> Function:
     compiled.fingerprint = fingerprint
     # Left alone, Numba compiles a function again for each constant that it is called with.
     specialise = compiled.get_call_template
-    compiled.get_call_template = lambda arguments, keywords: specialise(tuple(map(types.unliteral, arguments)), keywords)
+    compiled.get_call_template = lambda arguments, keywords: specialise(
+        tuple(map(types.unliteral, arguments)), keywords
+    )
     return cast(Function, compiled)
 
 

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 Edge: TypeAlias = tuple[str, str]
 Question: TypeAlias = tuple[Names, Names, Names]
 
+_UNREAD = np.empty(1, np.uint8)  # a lone question's answer is also the kernel's result
+
 
 class Dag:
     """An immutable DAG. Its variables are those listed, and then any others that the edges name."""
@@ -77,17 +79,21 @@ class Dag:
 
     def separates(self, x: Names, y: Names, given: Names = ()) -> bool:
         """Whether x and y are d-separated. Each argument is a name or a collection of names."""
-        x = (x,) if isinstance(x, str) else tuple(x)
-        y = (y,) if isinstance(y, str) else tuple(y)
-        given = (given,) if isinstance(given, str) else tuple(given)
+        index = self.universe.index
         try:
-            question = [len(given), len(x), len(y), *map(self.universe.index.__getitem__, given + x + y)]
+            question = [index[given]] if isinstance(given, str) else [*map(index.__getitem__, given)]
+            count = len(question)
+            if isinstance(x, str) and isinstance(y, str):
+                question = [count, 1, 1, *question, index[x], index[y]]
+            else:
+                x, y = as_names(x), as_names(y)
+                question = [count, len(x), len(y), *question, *map(index.__getitem__, x + y)]
         except KeyError as missing:
             raise unknown_variable(missing.args[0]) from None
         graph, order = self._arrays
-        verdict: int = answer(graph, order, np.array(question), 1).item()
+        verdict = answer(graph, order, np.array(question, np.int64), _UNREAD)
         if verdict == OVERLAPPING:
-            Statement(x, y, given)  # raises, naming the shared variables
+            Statement(x, y, (self.variables[v] for v in question[3 : 3 + count]))  # raises, naming the shared variables
         return verdict == SEPARATED
 
     def separates_many(self, questions: Iterable[Question]) -> NDArray[np.bool_]:
@@ -100,8 +106,8 @@ class Dag:
             positions = np.fromiter(map(self.universe.index.__getitem__, chain(*names)), np.int64)
         except KeyError as missing:
             raise unknown_variable(missing.args[0]) from None
-        verdicts = answer(*self._arrays, np.concatenate([*sizes, positions]), len(questions))
-        if verdicts.max() == OVERLAPPING:
+        verdicts = np.empty(len(questions), np.uint8)
+        if answer(*self._arrays, np.concatenate([*sizes, positions]), verdicts) == OVERLAPPING:
             Statement(*questions[verdicts.argmax()])  # raises, naming the shared variables
         return cast(NDArray[np.bool_], verdicts == SEPARATED)
 
@@ -111,8 +117,9 @@ class Dag:
             return np.zeros(0, np.bool_)
         lefts, keys, rights = zip(*splits, strict=True)
         sets = to_matrix(keys + lefts + rights, len(self.universe))
-        questions = np.concatenate([sets.sum(axis=1), sets.nonzero()[1]])
-        return cast(NDArray[np.bool_], answer(*self._arrays, questions, len(splits)) == SEPARATED)
+        verdicts = np.empty(len(splits), np.uint8)
+        answer(*self._arrays, np.concatenate([sets.sum(axis=1), sets.nonzero()[1]]), verdicts)
+        return cast(NDArray[np.bool_], verdicts == SEPARATED)
 
     def markov_splits(self) -> Iterator[Split]:
         earlier = 0
@@ -205,7 +212,10 @@ class Dag:
         return tuple((self.variables[tail], self.variables[head]) for tail, head in pairs)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Dag) and (set(self.variables), set(self.edges)) == (set(other.variables), set(other.edges))
+        return isinstance(other, Dag) and (set(self.variables), set(self.edges)) == (
+            set(other.variables),
+            set(other.edges),
+        )
 
     def __hash__(self) -> int:
         return hash(frozenset(self.edges))

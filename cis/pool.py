@@ -78,8 +78,13 @@ class Pool:
         self.lists = [(s, s.knowledge) for s in self.sources if isinstance(s.knowledge, StatementList)]
         self.entries = [entry for source, listing in self.lists for entry in self._entries(source, listing)]
         # A generous count of each graph's pairs, arrows and triples, so that no DAG costs more than the total.
-        drawn = sum(view.price(max(silence, 2)) * (len(view.scope) + len(view.drawing.arrows)) * len(view.scope) for view in self.views)
-        self.total_units = sum(entry.units for entry in self.entries) + drawn + self.edge_charge * len(self.universe) ** 2
+        drawn = sum(
+            view.price(max(silence, 2)) * (len(view.scope) + len(view.drawing.arrows)) * len(view.scope)
+            for view in self.views
+        )
+        self.total_units = (
+            sum(entry.units for entry in self.entries) + drawn + self.edge_charge * len(self.universe) ** 2
+        )
         if self.total_units > prices.MOST_TOTAL * prices.SCALE:
             raise InputError(f"the weights add up to more than {prices.MOST_TOTAL:.0e}: scale them down")
 
@@ -139,7 +144,9 @@ class Pool:
             Entry(source, said, said.statement.to_split(self.universe), prices.to_units(source.weight * said.weight))
             for said in listing.assertions
         )
-        return sorted(entries, key=lambda e: (e.split, e.assertion.independent, e.units, e.assertion.statement.variables))
+        return sorted(
+            entries, key=lambda e: (e.split, e.assertion.independent, e.units, e.assertion.statement.variables)
+        )
 
     def _view(self, source: Source, drawing: Drawing) -> View:
         place = {name: position for position, name in enumerate(sorted(drawing.variables))}

@@ -17,7 +17,7 @@ from cis.bitsets import set_bits, to_words
 from cis.compiled import Flags, Indices, Ints, allocating_kernel, expanded, inlined, routine
 
 PARENTS, CHILDREN = 0, 1
-GIVEN, RISING, FALLING = 0, 1, 2  # the planes of a table of lanes, each [variable, word]
+GIVEN, RISING, FALLING, TARGETS = range(4)  # the planes of a table of lanes, each [variable, word]
 CONNECTED, SEPARATED, OVERLAPPING = 0, 1, 2
 
 
@@ -59,8 +59,15 @@ def roll(graph: Indices, order: Indices, lanes: Ints, arrived: Flags) -> None:
     `arrived` is 3 at each start and 0 elsewhere; its two bits are a pass up and a pass down that
     the variable still owes. Any `order` is right, and one with parents first is the quickest.
     """
-    given, rising, falling = lanes[GIVEN], lanes[RISING], lanes[FALLING]
-    size, width = given.shape
+    if lanes.shape[2] == 1:  # the compiler then drops the loops over words
+        _roll(graph, order, lanes, arrived, 1)
+    else:
+        _roll(graph, order, lanes, arrived, lanes.shape[2])
+
+
+@inlined
+def _roll(graph: Indices, order: Indices, lanes: Ints, arrived: Flags, width: int) -> None:
+    given, rising, falling, size = lanes[GIVEN], lanes[RISING], lanes[FALLING], len(order)
     moved = True
     while moved:
         moved = False
@@ -92,45 +99,53 @@ def roll(graph: Indices, order: Indices, lanes: Ints, arrived: Flags) -> None:
 
 
 @allocating_kernel
-def answer(graph: Indices, order: Indices, questions: Ints, count: int) -> Flags:
-    """CONNECTED, SEPARATED or OVERLAPPING for each of `count` questions.
+def answer(graph: Indices, order: Indices, questions: Ints, answers: Flags) -> int:
+    """Fill in CONNECTED, SEPARATED or OVERLAPPING for each question, and return the greatest of them.
 
     `questions` holds the sizes of every given set, then of every X, then of every Y; and after
     those their members, in the same order.
     """
-    size, width = len(order), min((count + 63) // 64, 16)
-    lanes = np.empty((4, size, width), np.int64)  # the last plane holds the targets
+    count, size = len(answers), len(order)
+    width = min((count + 63) // 64, 16)
+    lanes = np.empty((4, size + 1, width), np.int64)
     arrived = np.empty(size, np.uint8)
-    answers = np.empty(count, np.uint8)
-    cursor = np.empty(3, np.int64)
-    at = 3 * count
-    for part in range(3):
-        cursor[part] = at
-        for question in range(count):
-            at += questions[part * count + question]
+    targets, overlaps = lanes[TARGETS], lanes[TARGETS, size]
+    given_at = x_at = y_at = 3 * count
+    for question in range(count):
+        x_at += questions[question]
+        y_at += questions[question] + questions[count + question]
 
+    greatest = CONNECTED
     for start in range(0, count, 64 * width):
         block = min(64 * width, count - start)
-        lanes.reshape(-1)[:] = 0
-        arrived[:] = 0
+        words = lanes.ravel()
+        for place in range(len(words)):
+            words[place] = 0
+        for v in range(size):
+            arrived[v] = 0
         for lane in range(block):
             w, bit = lane >> 6, 1 << (lane & 63)
-            answers[start + lane] = SEPARATED
-            for part in range(3):
-                for _ in range(questions[part * count + start + lane]):
-                    v = questions[cursor[part]]
-                    cursor[part] += 1
-                    if part > 0 and lanes[GIVEN, v, w] & bit or part == 2 and lanes[RISING, v, w] & bit:
-                        answers[start + lane] = OVERLAPPING
-                    lanes[3 if part == 2 else part, v, w] |= bit
-                    if part == RISING:
-                        arrived[v] = 3
+            for _ in range(questions[start + lane]):
+                lanes[GIVEN, questions[given_at], w] |= bit
+                given_at += 1
+            for _ in range(questions[count + start + lane]):
+                v = questions[x_at]
+                overlaps[w] |= lanes[GIVEN, v, w] & bit
+                lanes[RISING, v, w] |= bit
+                arrived[v] = 3
+                x_at += 1
+            for _ in range(questions[2 * count + start + lane]):
+                v = questions[y_at]
+                overlaps[w] |= (lanes[GIVEN, v, w] | lanes[RISING, v, w]) & bit
+                targets[v, w] |= bit
+                y_at += 1
         roll(graph, order, lanes, arrived)
         for w in range((block + 63) // 64):
             hit = 0
             for v in range(size):
-                hit |= lanes[3, v, w] & (lanes[RISING, v, w] | lanes[FALLING, v, w])
-            for lane in range(64 * w, min(64 * w + 64, block)):
-                if hit >> (lane & 63) & 1 and answers[start + lane] == SEPARATED:
-                    answers[start + lane] = CONNECTED
-    return answers
+                hit |= targets[v, w] & (lanes[RISING, v, w] | lanes[FALLING, v, w])
+            for bit in range(min(64, block - 64 * w)):
+                verdict = OVERLAPPING if overlaps[w] >> bit & 1 else CONNECTED if hit >> bit & 1 else SEPARATED
+                answers[start + 64 * w + bit] = verdict
+                greatest = max(greatest, verdict)
+    return greatest

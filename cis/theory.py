@@ -145,7 +145,9 @@ class Theory:
             of_cover=splits is not self._premises.splits,
             hypergraphs={}
             if layering.failed_condition
-            else {named(context): list(map(named, graph.hyperedges)) for context, graph in layering.hypergraphs.items()},
+            else {
+                named(context): list(map(named, graph.hyperedges)) for context, graph in layering.hypergraphs.items()
+            },
             combined=list(map(named, layering.unrefined)),
             split_keys=[named(key) for key in sorted(keys) if index.splitting(key)],
             opposing_keys=list(map(named, sorted(built.obstacles))) if len(built.obstacles) > 1 else [],

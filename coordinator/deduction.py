@@ -29,7 +29,9 @@ class Reduction(Result):
         return self.record
 
     def to_ci(self) -> str:
-        return "\n".join([f"variables: {listed(self.record['variables'])}", *(str(Statement(**s)) for s in self.record["cover"])])
+        return "\n".join(
+            [f"variables: {listed(self.record['variables'])}", *(str(Statement(**s)) for s in self.record["cover"])]
+        )
 
     def __str__(self) -> str:
         record, number = self.record, {str(Statement(**s)): n for n, s in enumerate(self.record["cover"], 1)}
@@ -59,7 +61,9 @@ class Deduction(Result):
 
     def __str__(self) -> str:
         record = self.record
-        premises = [f"  {s['claim']}  ({few(list(map(place, s['stated_by'])), 4, '; ')})" for s in record["follows_from"]]
+        premises = [
+            f"  {s['claim']}  ({few(list(map(place, s['stated_by'])), 4, '; ')})" for s in record["follows_from"]
+        ]
         return sections(
             [f"{self.answer.upper()}: {record['statement']}", f"Reason: {record['reason']}."],
             ["It follows from:", *premises],
@@ -94,7 +98,9 @@ def reduce(sources: Sources, *, progress: Callable[[str], None] | None = None, *
     )
 
 
-def implies(sources: Sources, statement: str | Statement, *, progress: Callable[[str], None] | None = None, **options: Any) -> Deduction:
+def implies(
+    sources: Sources, statement: str | Statement, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> Deduction:
     """Whether the sources' independence statements derive this one under the semigraphoid rules."""
     watch = Watch(tell=progress)
     gathering, pool = _pool(sources, options, watch)
@@ -102,7 +108,9 @@ def implies(sources: Sources, statement: str | Statement, *, progress: Callable[
         asked = parse_statement(statement, pool.universe.names) if isinstance(statement, str) else statement
     except InputError as error:
         raise InputError(f"--statement: {error}") from None
-    goal = Statement(*([gathering.naming.find(name, "--statement") for name in side] for side in (asked.x, asked.y, asked.given)))
+    goal = Statement(
+        *([gathering.naming.find(name, "--statement") for name in side] for side in (asked.x, asked.y, asked.given))
+    )
     watch.tell("Deducing")
     found, sayings = pool.theory.implies(goal), _sayings(pool)
     return Deduction(
@@ -111,7 +119,9 @@ def implies(sources: Sources, statement: str | Statement, *, progress: Callable[
             "statement": str(goal),
             "answer": found.answer.value,
             "reason": found.reason,
-            "follows_from": [{"claim": str(s), "stated_by": sayings[s.to_split(pool.universe)]} for s in found.follows_from],
+            "follows_from": [
+                {"claim": str(s), "stated_by": sayings[s.to_split(pool.universe)]} for s in found.follows_from
+            ],
             "warnings": gathering.warnings,
         }
     )

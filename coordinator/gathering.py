@@ -25,7 +25,9 @@ class Gathering:
         self.runtime = runtime
         self.readings = runtime.ask(dict.fromkeys(agents, Testify()))
         self.naming = Naming({agent: said.knowledge.variables for agent, said in self.readings.items()}, options)
-        self.sources = [Source(agent, self._in_common_names(agent), file=said.file) for agent, said in self.readings.items()]
+        self.sources = [
+            Source(agent, self._in_common_names(agent), file=said.file) for agent, said in self.readings.items()
+        ]
 
     @property
     def warnings(self) -> list[dict[str, Any]]:
@@ -66,7 +68,9 @@ def _name_agents(sources: Sources) -> dict[str, Origin]:
     """A file's agent is named by its stem, or by its path when stems clash."""
     if isinstance(sources, Mapping):
         return {str(name): origin_of(source) for name, source in sources.items()}
-    origins = [origin_of(source) for source in ([sources] if isinstance(sources, str | os.PathLike | Text) else sources)]
+    origins = [
+        origin_of(source) for source in ([sources] if isinstance(sources, str | os.PathLike | Text) else sources)
+    ]
     paths = [origin.name if isinstance(origin, File | Text) else "graph" for origin in origins]
     stems = Counter(PurePath(path).stem for path in paths)
     named, copies = {}, Counter[str]()

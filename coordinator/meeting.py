@@ -49,7 +49,16 @@ class Agenda(Result):
         for item in self.record["items"]:
             counts, sides = [str(len(item["drew"])), str(item["saw"])], ["; ".join(item[side]) for side in _SIDES]
             changes = {True: "yes", False: "no", None: ""}[item["changes_adjustment"]]
-            rows.append([item["topic"], *self._named([item["from"], item["to"]]), *counts, *sides, " -> ".join(self._named(item["loop"])), changes])
+            rows.append(
+                [
+                    item["topic"],
+                    *self._named([item["from"], item["to"]]),
+                    *counts,
+                    *sides,
+                    " -> ".join(self._named(item["loop"])),
+                    changes,
+                ]
+            )
         text = io.StringIO()
         # A spreadsheet would run a cell that starts like a formula.
         csv.writer(text).writerows([re.sub(r"^(?=\s*[=+\-@])", "'", cell) for cell in row] for row in rows)
@@ -57,13 +66,22 @@ class Agenda(Result):
 
     def __str__(self) -> str:
         """Markdown."""
-        lines = ["# Agenda", "", f"From the graphs of {counted(len(self.record['agents']), 'agent')}: {_plain(', '.join(self.record['agents']))}."]
+        lines = [
+            "# Agenda",
+            "",
+            f"From the graphs of {counted(len(self.record['agents']), 'agent')}: {_plain(', '.join(self.record['agents']))}.",
+        ]
         lines += [f"\nNote: {_plain(warning['message'])}." for warning in self.record["warnings"]]
         for topic, heading in _HEADINGS.items():
             items = [item for item in self.record["items"] if item["topic"] == topic]
             lines += ["", f"## {heading} ({len(items)})", "", *(self._table(items) if items else ["None."])]
         if adjustment := self.record["adjustment"]:
-            lines += ["", "## What to adjust for", "", *_table(["Graph", "Exposure", "Outcome", "Adjust for"], list(map(self._adjustment_row, adjustment)))]
+            lines += [
+                "",
+                "## What to adjust for",
+                "",
+                *_table(["Graph", "Exposure", "Outcome", "Adjust for"], list(map(self._adjustment_row, adjustment))),
+            ]
         return printable("\n".join(lines))
 
     def _named(self, variables: list[str]) -> list[str]:
@@ -80,11 +98,21 @@ class Agenda(Result):
             ]
             for item in items
         ]
-        return _table(["Arrow", "Support", "Drawn by", "Reversed", "Indirect", "No path", "Loop", "Changes the adjustment"], rows)
+        return _table(
+            ["Arrow", "Support", "Drawn by", "Reversed", "Indirect", "No path", "Loop", "Changes the adjustment"], rows
+        )
 
     def _adjustment_row(self, row: Record) -> list[str]:
-        found = f"none: {row['reason']}" if row["adjust_for"] is None else ", ".join(self._named(row["adjust_for"])) or "nothing"
-        return [row["agent"] or "the common network", *(", ".join(self._named(row[role])) for role in ("exposure", "outcome")), found]
+        found = (
+            f"none: {row['reason']}"
+            if row["adjust_for"] is None
+            else ", ".join(self._named(row["adjust_for"])) or "nothing"
+        )
+        return [
+            row["agent"] or "the common network",
+            *(", ".join(self._named(row[role])) for role in ("exposure", "outcome")),
+            found,
+        ]
 
 
 def _plain(text: str) -> str:
@@ -110,7 +138,15 @@ def agenda(sources: Sources, *, progress: Callable[[str], None] | None = None, *
     adjustment = common and find_adjustment(common)
 
     items = [(item, _changes_adjustment(item, common, adjustment)) for item in list_items(drawings)]
-    items.sort(key=lambda pair: (list(Topic).index(pair[0].topic), not pair[1], -pair[0].saw, -len(pair[0].drew), pair[0].arrow))
+    items.sort(
+        key=lambda pair: (
+            list(Topic).index(pair[0].topic),
+            not pair[1],
+            -pair[0].saw,
+            -len(pair[0].drew),
+            pair[0].arrow,
+        )
+    )
     return Agenda(
         {
             "format": FORMAT,
@@ -123,7 +159,9 @@ def agenda(sources: Sources, *, progress: Callable[[str], None] | None = None, *
     )
 
 
-def _common_drawing(gathering: Gathering, drawings: Mapping[str, Drawing], options: ResolveOptions, watch: Watch) -> Drawing:
+def _common_drawing(
+    gathering: Gathering, drawings: Mapping[str, Drawing], options: ResolveOptions, watch: Watch
+) -> Drawing:
     """The resolved network, with the exposures and outcomes that the most agents marked."""
     account, _ = find_answer(gathering, options, watch)
 
@@ -146,14 +184,22 @@ def _changes_adjustment(item: Item, common: Drawing | None, adjustment: Adjustme
     if common is None or adjustment is None or item.topic in (Topic.AGREED, Topic.UNCHECKED):
         return None
     rest = [arrow for arrow in common.arrows if set(arrow) != set(item.arrow)]
-    proposals: list[list[Edge]] = [[item.arrow], *[[item.arrow[::-1]]] * bool(item.reversed), *[[]] * bool(item.indirect or item.no_path or item.loop)]
+    proposals: list[list[Edge]] = [
+        [item.arrow],
+        *[[item.arrow[::-1]]] * bool(item.reversed),
+        *[[]] * bool(item.indirect or item.no_path or item.loop),
+    ]
     variants = (replace(common, arrows=dict.fromkeys(rest + proposal)) for proposal in proposals)
     return any(variant.to_dag() and find_adjustment(variant) != adjustment for variant in variants)
 
 
 def _item(item: Item, changes_adjustment: bool | None) -> Record:
     head = {"topic": item.topic.value, "from": item.arrow[0], "to": item.arrow[1], "saw": item.saw}
-    return head | {side: getattr(item, side) for side in _SIDES} | {"loop": list(item.loop), "changes_adjustment": changes_adjustment}
+    return (
+        head
+        | {side: getattr(item, side) for side in _SIDES}
+        | {"loop": list(item.loop), "changes_adjustment": changes_adjustment}
+    )
 
 
 def _adjustment(agent: str | None, drawing: Drawing) -> Record:

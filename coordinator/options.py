@@ -46,13 +46,19 @@ def _weight(value: Any) -> float:
 
 @dataclass(frozen=True)
 class SourceOptions:
-    runtime: str = setting("inline", one_of("inline", "ray"), "where agents run; ray starts an embedded Ray", "inline|ray")
+    runtime: str = setting(
+        "inline", one_of("inline", "ray"), "where agents run; ray starts an embedded Ray", "inline|ray"
+    )
     effort: float = setting(1.0, number(0, 1e6), "how much work to do, as a multiple of the usual", "X")
-    alias: tuple[tuple[str, str], ...] = setting((), assignments(_name), "read one variable's name as another", "OLD=NEW", True)
+    alias: tuple[tuple[str, str], ...] = setting(
+        (), assignments(_name), "read one variable's name as another", "OLD=NEW", True
+    )
     group: tuple[tuple[str, tuple[str, ...]], ...] = setting(
         (), assignments(_names), "fold variables into one; * and ? are wildcards", "NAME=A,B*", True
     )
-    label: tuple[tuple[str, str], ...] = setting((), assignments(_name), "a readable label for a variable", "NAME=TEXT", True)
+    label: tuple[tuple[str, str], ...] = setting(
+        (), assignments(_name), "a readable label for a variable", "NAME=TEXT", True
+    )
     knowledge: str = setting(None, str, "a TOML file of these options, such as require, tier and group", "FILE")
 
     @classmethod
@@ -73,8 +79,12 @@ class SourceOptions:
 @dataclass(frozen=True)
 class ResolveOptions(SourceOptions):
     world: str = setting("auto", one_of("auto", "closed", "open"), "which DAGs compete", "auto|closed|open")
-    weight: tuple[tuple[str, float], ...] = setting((), assignments(_weight), "an agent's weight; 1 otherwise", "AGENT=W", True)
-    trust: str = setting("fixed", one_of("fixed", "learn"), "learn lowers the weight of agents that are mostly wrong", "fixed|learn")
+    weight: tuple[tuple[str, float], ...] = setting(
+        (), assignments(_weight), "an agent's weight; 1 otherwise", "AGENT=W", True
+    )
+    trust: str = setting(
+        "fixed", one_of("fixed", "learn"), "learn lowers the weight of agents that are mostly wrong", "fixed|learn"
+    )
     habit: tuple[tuple[str, str], ...] = setting(
         (),
         assignments(one_of("causal", "statistical", "direct"), EVERY_AGENT),
@@ -82,10 +92,16 @@ class ResolveOptions(SourceOptions):
         "[AGENT=]HABIT",
         True,
     )
-    silence: float = setting(prices.SILENCE, number(0, 1e3), "the weight of leaving a pair unlinked, against drawing it", "W")
+    silence: float = setting(
+        prices.SILENCE, number(0, 1e3), "the weight of leaving a pair unlinked, against drawing it", "W"
+    )
     require: tuple[tuple[str, str], ...] = setting((), _arrows, "an arrow that the result must have", "'A -> B'", True)
-    forbid: tuple[tuple[str, str], ...] = setting((), _arrows, "an arrow that the result must not have", "'A -> B'", True)
-    tier: tuple[tuple[str, ...], ...] = setting((), several(_names), "the variables of one time, earliest tier first", "A,B", True)
+    forbid: tuple[tuple[str, str], ...] = setting(
+        (), _arrows, "an arrow that the result must not have", "'A -> B'", True
+    )
+    tier: tuple[tuple[str, ...], ...] = setting(
+        (), several(_names), "the variables of one time, earliest tier first", "A,B", True
+    )
     min_support: int = setting(1, whole(1), "use only drawn arrows that this many agents drew", "K")
     min_share: float = setting(0.0, number(0, 1), "and that this share of those who saw both ends drew", "P")
     keep_absorbed: bool = setting(False, switch, "put back the arrows that a longer path absorbed")

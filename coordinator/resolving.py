@@ -108,7 +108,10 @@ def _hand_back(gathering: Gathering, account: Account) -> dict[str, Outlook]:
             unmet[citation.source.agent].append(citation.text)
     sources = account.pool.sources
     usual = [Habit.CAUSAL if isinstance(source.knowledge, Drawing) else Habit.STATISTICAL for source in sources]
-    scopes = [(frozenset(s.knowledge.variables), account.habits.get(s.agent, habit)) for s, habit in zip(sources, usual, strict=True)]
+    scopes = [
+        (frozenset(s.knowledge.variables), account.habits.get(s.agent, habit))
+        for s, habit in zip(sources, usual, strict=True)
+    ]
     requests = {
         source.agent: Adopt(seen.edges, seen.confounded, gathering.renames(source.agent), tuple(unmet[source.agent]))
         for source, seen in zip(sources, project(account.dag, scopes), strict=True)

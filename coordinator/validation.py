@@ -64,7 +64,9 @@ def _pairs(answer: Verdicts, oracle: _Oracle, seed: int) -> Iterator[tuple[objec
     views, names, rng = answer.problem.drawings, answer.problem.universe.names, random.Random(seed)
     sizes = np.array([len(view.scope) for view in views], np.int64)
     if (sizes * (sizes - 1) // 2).sum() <= MOST_PAIRS:
-        chosen = {(n, x, y) for n, view in enumerate(views) for x in view.scope.tolist() for y in view.scope.tolist() if x < y}
+        chosen = {
+            (n, x, y) for n, view in enumerate(views) for x in view.scope.tolist() for y in view.scope.tolist() if x < y
+        }
     else:
         chosen, weights = set(), (sizes**2).cumsum().tolist()
         while len(chosen) < MOST_PAIRS:

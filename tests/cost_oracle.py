@@ -23,7 +23,10 @@ def drawing(name, graph):
 
 
 def random_claims(names, rng, count, denials=0.4):
-    return [(Statement(*random_triple(names, rng)), rng.random() >= denials, rng.choice([1, 1, 2, 3.5])) for _ in range(count)]
+    return [
+        (Statement(*random_triple(names, rng)), rng.random() >= denials, rng.choice([1, 1, 2, 3.5]))
+        for _ in range(count)
+    ]
 
 
 def random_views(names, rng, count, density=0.4):
@@ -108,18 +111,26 @@ def graph_cost(dag, views, weights, habit=None):
     )
     charge = disputed * prices.DISPUTED_EDGE * sum(weights) / len(weights)
     habits = [habit] if habit else list(HABITS)
-    bills = [{h: w * sum(price[kind] for kind, _ in broken_claims(dag, view, h)) for h in habits} for view, w in zip(views, weights, strict=True)]
+    bills = [
+        {h: w * sum(price[kind] for kind, _ in broken_claims(dag, view, h)) for h in habits}
+        for view, w in zip(views, weights, strict=True)
+    ]
 
     def excuses(other):
         return {
             pair
             for view in views
             for pair in itertools.combinations(sorted(view), 2)
-            if is_linked(dag, view, "causal", *pair) != is_linked(dag, view, other, *pair) == (view.has_edge(*pair) or view.has_edge(*pair[::-1]))
+            if is_linked(dag, view, "causal", *pair)
+            != is_linked(dag, view, other, *pair)
+            == (view.has_edge(*pair) or view.has_edge(*pair[::-1]))
         }
 
     evident = [h for h in habits if h in (habit, "causal") or len(excuses(h)) >= prices.HABIT_EVIDENCE]
     return charge + min(
-        sum(min(bill[h] + (h != usual) * prices.OWN_HABIT * w for h in evident) for bill, w in zip(bills, weights, strict=True))
+        sum(
+            min(bill[h] + (h != usual) * prices.OWN_HABIT * w for h in evident)
+            for bill, w in zip(bills, weights, strict=True)
+        )
         for usual in evident
     )

@@ -88,7 +88,9 @@ class _Parser:
             elif kind == "unsupported":
                 raise InputError(f"the edge {text[:9]!r} is not supported: draw '->', '<-' or '<->'", line=line)
             elif kind == "other":
-                cause = "a quote is not closed" if text in '"“' else f"unexpected {text!r}; put such names in double quotes"
+                cause = (
+                    "a quote is not closed" if text in '"“' else f"unexpected {text!r}; put such names in double quotes"
+                )
                 raise InputError(cause, line=line)
             elif kind != "skip":
                 yield _Token("arrow" if kind == "arrow" else text, text, line)
@@ -151,7 +153,9 @@ class _Parser:
             self._roles[role].update(names)
         for name in names if first.kind != "{" and not depth else ():
             if name in self._declared:
-                cause = f"{name!r} is declared twice, on lines {self._declared[name]} and {first.line}; it is one variable"
+                cause = (
+                    f"{name!r} is declared twice, on lines {self._declared[name]} and {first.line}; it is one variable"
+                )
                 self._warnings.append((first.line, cause))
             self._declared.setdefault(name, first.line)
 

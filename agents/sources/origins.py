@@ -44,7 +44,7 @@ def read(origin: Origin) -> Reading:
     try:
         text = clean(read_text(origin.path) if isinstance(origin, File) else origin.text)
         suffix = PurePath(origin.name).suffix.lower()
-        if suffix == ".dagitty" or suffix != ".ci" and HEADER.search(text):
+        if suffix == ".dagitty" or (suffix != ".ci" and HEADER.search(text)):
             warnings: list[tuple[Line, str]] = []
             return Reading(read_dagitty(text, warnings), "dagitty", origin.name, warnings)
         return Reading(read_statements(text), "ci", origin.name, [])

@@ -102,7 +102,9 @@ class _Reader:
         x, rest = text[: symbol.start()], text[symbol.end() :]
         is_printed = x.startswith("(") and rest.endswith(")")  # by pgmpy, which never quotes a name
         y, _, given = (rest[:-1] if is_printed else rest).partition("|")
-        return Statement(self.names(x[is_printed:], is_printed), self.names(y, is_printed), self.names(given, is_printed))
+        return Statement(
+            self.names(x[is_printed:], is_printed), self.names(y, is_printed), self.names(given, is_printed)
+        )
 
     def _wong_lin(self, inside: str) -> Statement:
         parts, at = [], 0

@@ -26,7 +26,9 @@ def read_text(path: Path) -> str:
         raise InputError(f"cannot be read: {(error.strerror or str(error)).lower()}") from None
     if len(data) > MOST_BYTES:
         raise InputError(f"the file is larger than the limit of {MOST_BYTES >> 20} MiB")
-    match = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, enable_fallback=False).best()
+    match = from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, enable_fallback=False
+    ).best()
     if match is None:
         raise InputError("this is not a text file", line=1)
     return str(match)

@@ -32,7 +32,9 @@ class Account:
         self.dag = self._best.to_dag()
         self.verdicts = Verdicts(self._best, self._best.habits())
         self.pool_habit = HABITS[self._best.tally.habits[-1]]
-        self.habits = {view.source.agent: h for view, h in zip(self._problem.drawings, self.verdicts.habits, strict=True)}
+        self.habits = {
+            view.source.agent: h for view, h in zip(self._problem.drawings, self.verdicts.habits, strict=True)
+        }
         self.ballots = Ballots(self.verdicts, self.dag)
 
     @cached_property
@@ -81,5 +83,7 @@ class Account:
     def unseen_pairs(self) -> NDArray[np.intp]:
         """The pairs x < y that no source has in scope together."""
         size = len(self.pool.universe)
-        scopes = to_matrix({self.pool.universe.bits(s.knowledge.variables) for s in self.pool.sources}, size).astype(np.float32)
+        scopes = to_matrix({self.pool.universe.bits(s.knowledge.variables) for s in self.pool.sources}, size).astype(
+            np.float32
+        )
         return np.argwhere(np.triu(scopes.T @ scopes == 0, 1))

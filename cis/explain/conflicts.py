@@ -35,7 +35,9 @@ class Conflict(NamedTuple):
     members: Sequence[Claim]
 
 
-def find_conflicts(answer: Verdicts, overruled: Sequence[Claim], world: World, effort: float, watch: Watch) -> dict[Claim, Conflict]:
+def find_conflicts(
+    answer: Verdicts, overruled: Sequence[Claim], world: World, effort: float, watch: Watch
+) -> dict[Claim, Conflict]:
     """Claims are taken in the order given, so those that matter most should come first."""
     return _Explainer(answer, overruled, world).explain(effort, watch) if overruled else {}
 
@@ -139,7 +141,14 @@ class _Explainer:
         strangers = variables & ~self._named(chosen) & ~bits_of(v for arrow in witness for v in arrow)
         citation = self._answer.cite(claim)
         scope = 0 if claim.is_statement else len(self._answer.problem.drawings[claim.holder].scope)
-        return strangers.bit_count(), claim.kind not in BROKEN_BY_EDGES, -citation.units, -scope, citation.text, citation.source.agent
+        return (
+            strangers.bit_count(),
+            claim.kind not in BROKEN_BY_EDGES,
+            -citation.units,
+            -scope,
+            citation.text,
+            citation.source.agent,
+        )
 
     def _opponents(self, claim: Claim) -> list[Claim]:
         """The kept claims that say the opposite about the same pair."""

@@ -58,12 +58,18 @@ def list_items(drawings: Mapping[str, Drawing]) -> list[Item]:
     for tail, head in leading:
         drew = drawers[tail, head]
         opposed = drawers.get((head, tail), [])
-        saw = (agent for agent in sorted(drawings) if tail in drawings[agent].variables and head in drawings[agent].variables)
+        saw = (
+            agent
+            for agent in sorted(drawings)
+            if tail in drawings[agent].variables and head in drawings[agent].variables
+        )
         silent = [agent for agent in saw if agent not in drew and agent not in opposed]
         indirect = [agent for agent in silent if head in downstream(agent, tail)]
         loop = (tail, *nx.shortest_path(union, head, tail)) if ring[tail] == ring[head] else ()
         findings = {Topic.DIRECTION: opposed, Topic.DIRECTNESS: indirect, Topic.LOOP: loop, Topic.PRESENCE: silent}
-        topic = next((topic for topic, found in findings.items() if found), Topic.AGREED if drew[1:] else Topic.UNCHECKED)
+        topic = next(
+            (topic for topic, found in findings.items() if found), Topic.AGREED if drew[1:] else Topic.UNCHECKED
+        )
         reversers, no_path = [a for a in opposed if a not in drew], [a for a in silent if a not in indirect]
         items.append(Item(topic, (tail, head), drew, reversers, indirect, no_path, loop))
     return items

@@ -2,19 +2,20 @@
 
 from collections import defaultdict
 from enum import StrEnum
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import networkx as nx
 import numpy as np
 from numpy.typing import NDArray
 
-from cis.bitsets import to_matrix
+from cis.bitsets import members, to_matrix, transpose
 from cis.compiled import Ints
 from cis.dag import Dag, Edge
 from cis.search.verdicts import Kind, Verdicts
-from cis.sources import Drawing
+
+_Step: TypeAlias = tuple[int, bool, "_Step | None"]  # a variable, whether a path came down to it, and the step before
 
 
 class Fate(StrEnum):
@@ -45,7 +46,9 @@ class Ballots:
 
     def __init__(self, answer: Verdicts, dag: Dag) -> None:
         self._answer, self._dag, self._pool = answer, dag, answer.problem.pool
-        self._edges = set(dag.edges)
+        self._edges, self._walk_from = set(dag.edges), cache(self._walk)
+        self._parents = [list(members(bits)) for bits in dag.parent_bits]
+        self._children = [list(members(bits)) for bits in transpose(dag.parent_bits, len(dag.variables))]
         self._agents = [view.source.agent for view in answer.problem.drawings]
         self.drawers: dict[Edge, list[str]] = defaultdict(list)
         for view in self._pool.views:
@@ -54,7 +57,10 @@ class Ballots:
 
     def stances(self, edge: Edge) -> Stances:
         """A list supports an edge when it does not split the pair, and either denies that it can be split or denies nothing."""
-        support, against = set(self.drawers.get(edge, ())), {*self._left_out_by(edge), *self.drawers.get(edge[::-1], ())}
+        support, against = (
+            set(self.drawers.get(edge, ())),
+            {*self._left_out_by(edge), *self.drawers.get(edge[::-1], ())},
+        )
         if self._pool.lists:
             x, y = (self._pool.universe.index[name] for name in edge)
             left, right, is_held, owner = self._entries
@@ -63,7 +69,7 @@ class Ballots:
             for number, (source, scope, denies_nothing) in enumerate(self._lists):
                 if number in splitters:
                     against.add(source)
-                elif number in deniers or denies_nothing and scope.issuperset(edge):
+                elif number in deniers or (denies_nothing and scope.issuperset(edge)):
                     support.add(source)
         return Stances(sorted(support), sorted(against - support))
 
@@ -77,7 +83,9 @@ class Ballots:
         fate, path = self._judge(arrow, bool(left_out_by))
         steps = [step if step in self._edges or fate is Fate.LOOP else step[::-1] for step in pairwise(path)]
         path_by = sorted({agent for step in steps for agent in self.drawers.get(step, ())})
-        return ArrowFate(arrow, fate, self.drawers[arrow], self.drawers.get(arrow[::-1], []), left_out_by, path, path_by)
+        return ArrowFate(
+            arrow, fate, self.drawers[arrow], self.drawers.get(arrow[::-1], []), left_out_by, path, path_by
+        )
 
     def _judge(self, arrow: Edge, is_left_out: bool) -> tuple[Fate, tuple[str, ...]]:
         answer, (tail, head) = self._answer, arrow
@@ -92,42 +100,48 @@ class Ballots:
             return Fate.LOOP, self._dag.find_path(head, tail) or ()
         for view in answer.who_saw(x, y) if is_left_out else ():
             if answer.drew(view, x, y) and answer.keeps(answer.pair_claim(view, x, y)):
-                return Fate.ABSORBED, self._find_route(arrow, answer.problem.drawings[view].drawing)
+                return Fate.ABSORBED, self._find_route(view, x, y)
         if not is_left_out and arrow[::-1] not in self.drawers and nx.has_path(self._drawn, head, tail):
             return Fate.LOOP, tuple(nx.shortest_path(self._drawn, head, tail))
-        return Fate.OUTVOTED, answer.is_ancestor(x, y) and self._dag.find_path(tail, head) or ()
+        return Fate.OUTVOTED, (answer.is_ancestor(x, y) and self._dag.find_path(tail, head)) or ()
 
-    def _find_route(self, arrow: Edge, drawing: Drawing) -> tuple[str, ...]:
-        """A shortest path between the arrow's ends on which every variable that its author saw is a collider."""
-        tail, head = arrow
-        came_from: dict[tuple[str, bool], tuple[str, bool] | None] = {(tail, False): None}
-        frontier = [(tail, False)]  # a variable, and whether the path came into it along an arrow
-        for state in frontier:
-            v, came_in = state
-            if v == head:
+    def _find_route(self, view: int, tail: int, head: int) -> tuple[str, ...]:
+        """A shortest path that links the two for this view: a chain of hidden variables if there is one."""
+        names, scope, ancestors = self._dag.variables, self._answer.scope_of(view), self._dag.ancestor_bits
+        drawn_parents = self._answer.drawn_parents(view, head)
+        for colliders in (None, ancestors[head] | drawn_parents, ancestors[head] | ancestors[tail]):
+            if state := self._walk_from(head, scope, colliders).get(tail):
                 break
-            is_passable = v == tail or v not in drawing.variables
-            steps = [(child, True) for child in self._graph.succ[v]] if is_passable else []
-            if v == tail or is_passable != came_in:
-                steps += [(parent, False) for parent in self._graph.pred[v]]
-            for step in steps:
-                if step not in came_from and step[0] != tail:
-                    came_from[step] = state
-                    frontier.append(step)
-        path, at = [], state
-        while at:
-            path.append(at[0])
-            at = came_from[at]
-        return tuple(reversed(path))
+        path = []
+        while state:
+            path.append(names[state[0]])
+            state = state[2]
+        return tuple(path)
+
+    def _walk(self, start: int, scope: int, colliders: int | None) -> dict[int, _Step]:
+        """The first step to reach each variable, by paths into `start` that pass the scope only at `colliders`.
+
+        With None for those, the paths only go up.
+        """
+        frontier: list[_Step] = [(start, False, None)]
+        reached: dict[int, _Step] = {}
+        seen = {(start, False), (start, True)}
+        for step in frontier:
+            v, came_down, _ = step
+            reached.setdefault(v, step)
+            is_hidden = not scope >> v & 1
+            may_rise = v == start or (not came_down if is_hidden else came_down and bool((colliders or 0) >> v & 1))
+            onward = [(parent, False) for parent in self._parents[v]] if may_rise else []
+            if is_hidden and colliders is not None:
+                onward += [(child, True) for child in self._children[v]]
+            frontier += [(*state, step) for state in onward if state not in seen]
+            seen.update(onward)
+        return reached
 
     def _left_out_by(self, arrow: Edge) -> list[str]:
         x, y = (self._pool.universe.index[name] for name in arrow)
         answer = self._answer
         return [self._agents[v] for v in answer.who_saw(x, y) if answer.pair_claim(v, x, y).kind is Kind.UNLINKED]
-
-    @cached_property
-    def _graph(self) -> nx.DiGraph:
-        return self._dag.to_networkx()
 
     @cached_property
     def _drawn(self) -> nx.DiGraph:

@@ -45,7 +45,9 @@ def best_questions(dags: Sequence[Dag], most: int = 5) -> list[Question]:
 def _about(pair: Edge, dags: Sequence[Dag]) -> list[Question]:
     def ask(text: str, answers: list[bool]) -> Question:
         ranks = range(len(dags))
-        return Question(text, pair, [rank for rank in ranks if answers[rank]], [rank for rank in ranks if not answers[rank]])
+        return Question(
+            text, pair, [rank for rank in ranks if answers[rank]], [rank for rank in ranks if not answers[rank]]
+        )
 
     x, y = pair
     linked = [bool({pair, (y, x)} & dag.equivalence_class) for dag in dags]

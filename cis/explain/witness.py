@@ -121,7 +121,9 @@ class WitnessSearch:
             fresh = union(self._may_precede[v] for v in members(fresh)) & hidden & ~useful
             useful |= fresh
         reached = self._spread(1 << start, [a for a in self._trial.candidate.arrows if hidden >> a[1] & 1])
-        return [(tail, head) for tail in members(reached) for head in members(self._may_follow[tail] & useful & ~reached)]
+        return [
+            (tail, head) for tail in members(reached) for head in members(self._may_follow[tail] & useful & ~reached)
+        ]
 
     def _touching(self, start: int, goal: int, named: int) -> list[Arrow]:
         """Edges at the part of the graph that holds `start`: no others can change what it is connected to."""
@@ -140,7 +142,15 @@ class WitnessSearch:
 
         def promise(arrow: Arrow) -> tuple[object, ...]:
             ends = bits_of(arrow)
-            return not ends & far & ~near, not ends & ~near, not ends & goal, not ends & start, arrow not in self._answer, ends & ~named, arrow
+            return (
+                not ends & far & ~near,
+                not ends & ~near,
+                not ends & goal,
+                not ends & start,
+                arrow not in self._answer,
+                ends & ~named,
+                arrow,
+            )
 
         return sorted(options, key=promise)
 

@@ -176,7 +176,9 @@ class Premises:
                     exposed = self.keyed_within(everything & ~coins) if are_copies else self.covering(coins)
                     failing = exposed & self.splitting(coins) & among
                     if not failing:
-                        return Finding(Answer.NOT_DERIVABLE, "a distribution satisfies every statement, but not this one")
+                        return Finding(
+                            Answer.NOT_DERIVABLE, "a distribution satisfies every statement, but not this one"
+                        )
                     left, _, right = self.splits[first(failing)]
                     spare = [side for side in (left, right) if not side & pair]
                     if not spare:

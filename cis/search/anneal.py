@@ -10,7 +10,6 @@ from cis.search.tally import KEPT, NEVER, NOW, STEPS, Claims, Score, Tally, atte
 from cis.separation import CHILDREN, PARENTS, neighbours
 
 
-
 class Schedule(NamedTuple):
     """Temperatures and prices are in units of cost."""
 
@@ -53,7 +52,7 @@ def _change_pair(graph: Indices, flags: Flags, a: int, b: int, toggles: Indices,
             if parent == tail:
                 is_linked, a, b = True, tail, head
     is_heads = np.random.random() < 0.5
-    if not is_linked and (not flags[a, b] & ALLOWED or is_heads and flags[b, a] & ALLOWED):
+    if not is_linked and (not flags[a, b] & ALLOWED or (is_heads and flags[b, a] & ALLOWED)):
         a, b = b, a
     if flags[a, b] & (ALLOWED | REQUIRED) != ALLOWED:
         return count
@@ -82,7 +81,9 @@ def _propose(graph: Indices, flags: Flags, terrain: Terrain, toggles: Indices) -
 
 
 @kernel
-def anneal(claims: Claims, tally: Tally, score: Score, terrain: Terrain, schedule: Schedule, toggles: Indices, best: Indices) -> None:
+def anneal(
+    claims: Claims, tally: Tally, score: Score, terrain: Terrain, schedule: Schedule, toggles: Indices, best: Indices
+) -> None:
     """Cool from the tally's DAG, which has `score`. `best` begins as its graph, and ends as the best one seen."""
     np.random.seed(schedule.seed)
     best_score, start, temperature, moves = score, tally.sums[KEPT, STEPS], schedule.hot, 0
@@ -101,7 +102,7 @@ def anneal(claims: Claims, tally: Tally, score: Score, terrain: Terrain, schedul
         rise = trial[0] - score[0] + (trial[1] - score[1]) * schedule.presumed_price
         # Among equals, drift toward the tidier DAG without ruling out the others.
         is_clutter = rise == 0 and trial[2] - score[2] > 1 << 21 and np.random.random() < 0.9
-        keep = trial[0] < NEVER and (trial < best_score or rise <= allowance and not is_clutter)
+        keep = trial[0] < NEVER and (trial < best_score or (rise <= allowance and not is_clutter))
         conclude(tally, toggles, count, keep)
         if keep:
             score = trial

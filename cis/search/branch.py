@@ -7,12 +7,24 @@ second lacks. Each open pair then adds the cheaper of its two futures, linked an
 
 from typing import NamedTuple
 
-import numpy as np
-
-from cis.compiled import Flags, Indices, Ints, inlined, kernel, lowest_bit, routine
+from cis.compiled import Indices, Ints, inlined, kernel, routine
 from cis.search.layout import Tests
 from cis.search.links import choose_habits
-from cis.search.tally import TEST_COST, EDGE_COST, KEPT, NEVER, NOW, STEPS, Claims, Tally, attempt, conclude, connect, copy, test_at
+from cis.search.tally import (
+    EDGE_COST,
+    KEPT,
+    NEVER,
+    NOW,
+    STEPS,
+    TEST_COST,
+    Claims,
+    Tally,
+    attempt,
+    conclude,
+    connect,
+    copy,
+    test_at,
+)
 from cis.separation import toggle
 
 UNLINKED, FORWARD, BACKWARD, DECIDED = 1, 2, 4, 8  # the bits of a pair's options
@@ -47,7 +59,9 @@ def charge_tests(tests: Tests, of_test: Ints, now: Ints, before: Ints, sign: int
     """Bill each pair for its claims of one sign whose connection has changed."""
     for row in range(len(now)):
         for w in range(now.shape[1]):
-            changed = (now[row, w] ^ before[row, w]) & (tests.dependent[row, w] if sign < 0 else ~tests.dependent[row, w])
+            changed = (now[row, w] ^ before[row, w]) & (
+                tests.dependent[row, w] if sign < 0 else ~tests.dependent[row, w]
+            )
             while changed:
                 test = test_at(tests, row, w, changed & -changed)
                 changed &= changed - 1

@@ -54,9 +54,9 @@ class Candidate:
         """The work done so far."""
         return int(self.tally.sums[0, STEPS])
 
-    def score_with(self, toggles: Iterable[Arrow], keep: bool = False) -> Score:
+    def score_with(self, toggles: Iterable[Arrow], keep: bool = False, hopeless: int = NEVER) -> Score:
         """The score if these edges were toggled. Its cost is NEVER if that breaks the DAG or its tiers."""
-        return change(self.claims, self.tally, np.array(sorted(toggles), np.int32).reshape(-1, 2), keep)
+        return change(self.claims, self.tally, np.array(sorted(toggles), np.int32).reshape(-1, 2), hopeless, keep)
 
     def move_to(self, arrows: Arrows) -> bool:
         score = self.score_with(self.arrows ^ arrows, keep=True)
@@ -64,19 +64,24 @@ class Candidate:
             self.arrows, self.score = arrows, score
         return score[0] < NEVER
 
-    def improve_with(self, toggles: Arrows) -> bool:
-        return self.score_with(toggles) < self.score and self.move_to(self.arrows ^ toggles)
+    def improve_with(self, toggles: Arrows, hopeless: int = NEVER) -> bool:
+        return self.score_with(toggles, hopeless=hopeless) < self.score and self.move_to(self.arrows ^ toggles)
 
     def catch_up(self) -> None:
         """Read the edges and the score again, after a kernel has moved the tally."""
         self.arrows, self.score = arrows_in(self.tally.graph), self.score_with(())
 
     def polish(self) -> None:
-        """Settle ties: take every single change that makes the DAG tidier at no cost."""
+        """Take every single change that lowers the score; in a large problem, only those that may settle a tie."""
         problem = self.problem
-        wanted = marked_arrows(problem.allowed & (problem.presumed | (problem.edges.flags & UNOPPOSED > 0)))
-        while any([self._tidy(arrow) for arrow in sorted(self.arrows | wanted)]):  # noqa: C419 - try them all
-            pass
+        is_small = problem.open_pairs < 1_000
+        wanted = marked_arrows(problem.allowed & (is_small | problem.presumed | (problem.edges.flags & UNOPPOSED > 0)))
+        stop, before = self.steps + 300_000_000, None
+        while before != self.score:
+            before = self.score
+            for arrow in sorted(self.arrows) + sorted(wanted - self.arrows):
+                if self.steps < stop:
+                    any(map(self.improve_with, self.changes_at(arrow)))
 
     def changes_at(self, arrow: Arrow) -> list[Arrows]:
         """The toggles that add an allowed arrow, or that remove or reverse it if it is there."""
@@ -85,9 +90,6 @@ class Candidate:
             return []
         can_reverse = arrow in self.arrows and problem.allowed[back]
         return [frozenset([arrow]), frozenset([arrow, back])] if can_reverse else [frozenset([arrow])]
-
-    def _tidy(self, arrow: Arrow) -> bool:
-        return any(map(self.improve_with, self.changes_at(arrow)))
 
     def habits(self) -> list[Habit]:
         """The habit of each of the problem's drawings."""
@@ -129,4 +131,13 @@ def _empty_tally(problem: Problem) -> Tally:
         sets=np.zeros((CENTRES + count, width), np.int64),
     )
     connected = np.zeros((2, *tests.claimed.shape), np.int64)
-    return Tally(empty_graph(problem.allowed), ledger, sums, bills, connected, np.zeros(count + 1, np.int32), scratch, make_balls(problem))
+    return Tally(
+        empty_graph(problem.allowed),
+        ledger,
+        sums,
+        bills,
+        connected,
+        np.zeros(count + 1, np.int32),
+        scratch,
+        make_balls(problem),
+    )

@@ -31,6 +31,8 @@ class Descent:
         self._random = np.random.default_rng(seed)
         self._regions = -(-problem.size // _REGION)
         self._unit = _typical_weight(problem)
+        self._slack = self._unit + 0.3 * sum(view.price(prices.PAIR) for view in problem.drawings)
+        self._budget = _STEPS_PER_REGION * min(1 + self._regions, 30)
         self._appeal = _appeal(problem, self._unit)
         self._partners = self._sample_partners()
         self._unvisited: dict[int, None] = {}
@@ -38,24 +40,30 @@ class Descent:
 
     def start_from_votes(self) -> None:
         """Take the pairs from the most appealing down, and keep each arrow that lowers the score."""
+        best, votes = self.best, self.problem.votes
         x, y = np.triu(self._appeal > 0.2).nonzero()
-        order = np.lexsort((-self.problem.votes.linked[x, y], -self._appeal[x, y]))
+        order = np.lexsort((-votes.linked[x, y], -self._appeal[x, y]))
         for count, (a, b) in enumerate(zip(x[order].tolist(), y[order].tolist(), strict=True), 1):
-            if count % 2048 == 0 and self._watch.must_stop():
+            if count % 512 == 0 and (best.steps > self._budget / 6 or self._watch.must_stop()):
                 return
-            if trials := [frozenset([arrow]) for arrow in ((a, b), (b, a)) if self.problem.allowed[arrow] and arrow not in self.best.arrows]:
-                self.best.improve_with(min(trials, key=self.best.score_with))
+            arrows = [(a, b), (b, a)] if votes.arrow[a, b] >= votes.arrow[b, a] else [(b, a), (a, b)]
+            trials = [
+                frozenset([arrow]) for arrow in arrows if self.problem.allowed[arrow] and arrow not in best.arrows
+            ]
+            if len(trials) == 2 and votes.arrow[a, b] == votes.arrow[b, a]:
+                trials.sort(key=best.score_with)
+            any(best.improve_with(trial, int(self._slack)) for trial in trials)
 
     def run(self, effort: float, floor: int) -> None:
         """Anneal until the work is spent, the gains dry up, or the cost is down to the floor."""
         pairs = int(np.count_nonzero(self._appeal)) // 2
-        budget = effort * _STEPS_PER_REGION * min(1 + self._regions, 30)
+        budget = effort * self._budget
         patience = min(effort * 2_000 * pairs**2, budget / 3)
         chains = min(4 * -(-self._regions // 4), 16)
         spent = last_gain = 0
         while spent < min(budget, patience + 2 * last_gain):
             is_settled = self.best.score[:2] <= (floor, 0)
-            if is_settled and (spent or pairs > 100) or self._watch.must_stop():
+            if (is_settled and (spent or pairs > 100)) or self._watch.must_stop():
                 return
             steps = int(min(max(patience / 8, spent / 4), _LONGEST_CHAIN)) + 2_000
             before = self.best.score
@@ -64,7 +72,9 @@ class Descent:
             # A gain far smaller than one claim is no reason to go on.
             if before[0] - self.best.score[0] > self._unit / 8 or self.best.score[1] < before[1]:
                 last_gain = spent
-            self._watch.tell(f"Searching: cost {prices.to_weight(self.best.score[0]):g}, {spent / budget:.0%} of the effort")
+            self._watch.tell(
+                f"Searching: cost {prices.to_weight(self.best.score[0]):g}, {spent / budget:.0%} of the effort"
+            )
 
     def _run_round(self, chains: int, steps: int) -> None:
         start = self.best.arrows
@@ -78,7 +88,9 @@ class Descent:
         changes = nx.DiGraph(sorted(found ^ start))
         whole = best.score_with(found ^ best.arrows)
         for patch in nx.weakly_connected_components(changes):
-            best.improve_with(frozenset(edge for edge in changes.edges(patch) if (edge in found) != (edge in best.arrows)))
+            best.improve_with(
+                frozenset(edge for edge in changes.edges(patch) if (edge in found) != (edge in best.arrows))
+            )
         if whole < best.score:
             best.move_to(found)
 
@@ -88,7 +100,7 @@ class Descent:
             steps=steps,
             hot=self._unit * 0.25 * 6 ** self._random.random(),
             cold=self._unit * 0.1,
-            slack=self._unit + 0.3 * sum(view.price(prices.PAIR) for view in self.problem.drawings),
+            slack=self._slack,
             presumed_price=self._unit / 4,
         )
         return Terrain(self._next_region(), self._partners), schedule

@@ -32,9 +32,6 @@ class Views(NamedTuple):
     drawn: Ints  # [seat, LINKED, INTO or CONFOUNDED]
 
 
-TARGETS = 2  # the plane of `Tests.lanes` after GIVEN and RISING
-
-
 class Tests(NamedTuple):
     """The statements, as lanes for the Bayes-ball.
 

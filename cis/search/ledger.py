@@ -8,7 +8,6 @@ column counts a row's ancestors, or the broken triples around a seat.
 from cis.compiled import flip_bit, inlined
 from cis.search.layout import Ledger
 
-
 STAND_INS, ROWS_PER_SEAT = 3, 4
 
 

@@ -11,7 +11,24 @@ are ancestors of y or that the source drew as its parents. The DAG need not link
 
 from cis.compiled import Indices, Ints, count_bits, flip_bit, has_bit, inlined, lowest_bit, routine
 from cis.prices import HABIT_EVIDENCE
-from cis.search.layout import (CAUSAL, CONFOUNDED, DIRECT, HABIT, INFERRED, INTO, LINK_PRICE, LINKED, OWN_HABIT_PRICE, PRESUMED, SILENCE_PRICE, STATISTICAL, TRIPLE_PRICE, Ledger, Scratch, Views)
+from cis.search.layout import (
+    CAUSAL,
+    CONFOUNDED,
+    DIRECT,
+    HABIT,
+    INFERRED,
+    INTO,
+    LINK_PRICE,
+    LINKED,
+    OWN_HABIT_PRICE,
+    PRESUMED,
+    SILENCE_PRICE,
+    STATISTICAL,
+    TRIPLE_PRICE,
+    Ledger,
+    Scratch,
+    Views,
+)
 from cis.search.ledger import STAND_INS, flip, link_row, touch
 from cis.separation import CHILDREN, PARENTS, neighbours
 
@@ -64,7 +81,9 @@ def _find_causes(graph: Indices, scope: Ints, view: int, y: int, scratch: Scratc
 
 
 @inlined
-def _find_inducing_paths(graph: Indices, views: Views, view: int, y: int, rows: Ints, scratch: Scratch, as_drawn: bool) -> int:
+def _find_inducing_paths(
+    graph: Indices, views: Views, view: int, y: int, rows: Ints, scratch: Scratch, as_drawn: bool
+) -> int:
     """Walk from y, carrying the set of far ends for which the path so far is inducing.
 
     The first round passes only colliders that are ancestors of y, so it serves every far end. Any
@@ -99,7 +118,7 @@ def _find_inducing_paths(graph: Indices, views: Views, view: int, y: int, rows: 
                 if word < 0 or word == v >> 6:
                     found[STATISTICAL, v >> 6] |= ends & 1 << (v & 63)
                 if state & 1 == _DOWN:
-                    if has_bit(rows, y, v) or as_drawn and has_bit(drawn_parents, views.seat[y, view], v):
+                    if has_bit(rows, y, v) or (as_drawn and has_bit(drawn_parents, views.seat[y, view], v)):
                         rising = ends
                     elif word >= 0:
                         rising = ends & rows[size + v, word]
@@ -203,7 +222,9 @@ def _count_broken_triples(views: Views, view: int, habit: int, middle: int, rows
 
 
 @inlined
-def _renew_stand_ins(graph: Indices, views: Views, view: int, y: int, ledger: Ledger, scratch: Scratch, bills: Ints) -> int:
+def _renew_stand_ins(
+    graph: Indices, views: Views, view: int, y: int, ledger: Ledger, scratch: Scratch, bills: Ints
+) -> int:
     size, width, rows, seat = len(views.seat), views.scope.shape[1], ledger.rows, views.seat[y, view]
     for w in range(width):
         scratch.sets[STATISTICAL, w] = 0
@@ -299,7 +320,7 @@ def choose_habits(views: Views, bills: Ints, rows: Ints, chosen: Indices, surplu
                 least, pick = -1, usual
                 for step in range(3):
                     habit = (usual + step) % 3
-                    if habit == fixed or fixed == INFERRED and open_habits >> habit & 1:
+                    if habit == fixed or (fixed == INFERRED and open_habits >> habit & 1):
                         bill = bills[view, habit, SURPLUS] + (0 if surplus_only else bills[view, habit, SHORTFALL])
                         bill += views.terms[view, OWN_HABIT_PRICE] if step and fixed == INFERRED else 0
                         if least < 0 or bill < least:

@@ -9,9 +9,23 @@ from numpy.typing import NDArray
 
 from cis import prices
 from cis.bitsets import Universe, pack, to_matrix, to_words, words_for
-from cis.compiled import Flags, Indices, Ints
+from cis.compiled import Indices, Ints
 from cis.pool import Pool, View
-from cis.search.layout import (ALLOWED, CAUSAL, CONFOUNDED, DISPUTED, HABITS, INFERRED, INTO, LINKED, PRESUMED, REQUIRED, UNOPPOSED, Edges, Tests, Views)
+from cis.search.layout import (
+    ALLOWED,
+    CONFOUNDED,
+    DISPUTED,
+    HABITS,
+    INFERRED,
+    INTO,
+    LINKED,
+    PRESUMED,
+    REQUIRED,
+    UNOPPOSED,
+    Edges,
+    Tests,
+    Views,
+)
 from cis.statements import Split
 
 Booleans = NDArray[np.bool_]
@@ -41,7 +55,9 @@ class _Sketch(NamedTuple):
 class Problem:
     """`statements` are the weights of the statements about these variables: for if positive, against if negative."""
 
-    def __init__(self, pool: Pool, statements: Mapping[Split, int], parts: Ints | None = None, part: int | None = None) -> None:
+    def __init__(
+        self, pool: Pool, statements: Mapping[Split, int], parts: Ints | None = None, part: int | None = None
+    ) -> None:
         """`parts` numbers the variables by independent part. It is None in the closed world, which presumes nothing."""
         variables = np.arange(len(pool.universe)) if part is None else np.flatnonzero(parts == part)
         self.pool, self.variables, self.size, self.statements = pool, variables, len(variables), statements
@@ -137,7 +153,11 @@ class Problem:
             mine = np.arange(taken, taken := taken + len(sketch.scope))
             seats[sketch.scope, view] = mine
             wide = np.zeros((len(mine), self.size), np.bool_)
-            for plane, matrix in ((LINKED, sketch.links), (INTO, sketch.into), (CONFOUNDED, sketch.confounded & ~sketch.links)):
+            for plane, matrix in (
+                (LINKED, sketch.links),
+                (INTO, sketch.into),
+                (CONFOUNDED, sketch.confounded & ~sketch.links),
+            ):
                 wide[:, sketch.scope] = matrix
                 drawn[mine, plane] = pack(wide)
         terms = np.array([sketch.terms for sketch in self._sketches], np.int64).reshape(-1, 5)
@@ -160,8 +180,12 @@ class Problem:
         dependent[row, lane] = self.weights < 0
         counts = np.bitwise_count(pack(claimed).view(np.uint64)).astype(np.int64)
         order = np.lexsort((lane, row))
-        lanes = np.stack([pack(sets[first].T) for sets in (self.key, start, target & is_wide[:, None])])
-        return Tests(lanes, pack(claimed), pack(dependent), counts.cumsum().reshape(counts.shape) - counts, self.weights[order]), order
+        lanes = np.stack(
+            [pack(sets[first].T) for sets in (self.key, start, np.zeros_like(start), target & is_wide[:, None])]
+        )
+        return Tests(
+            lanes, pack(claimed), pack(dependent), counts.cumsum().reshape(counts.shape) - counts, self.weights[order]
+        ), order
 
     def _count_votes(self) -> Votes:
         shape = self.size, self.size

@@ -15,7 +15,9 @@ _SLICE = 5_000_000  # steps between looks at the clock
 class Ranking:
     """Only DAGs that cost less than `limit`, and that pass `competes`, are ranked."""
 
-    def __init__(self, problem: Problem, places: int, limit: int = NEVER, competes: Callable[[Dag], bool] | None = None) -> None:
+    def __init__(
+        self, problem: Problem, places: int, limit: int = NEVER, competes: Callable[[Dag], bool] | None = None
+    ) -> None:
         self._candidate, self._places, self._limit, self._competes = Candidate(problem), places, limit, competes
         self._by_class: dict[frozenset[Edge], tuple[Score, Arrows]] = {}
         self.entries: list[tuple[Score, Arrows]] = []
@@ -27,7 +29,7 @@ class Ranking:
 
     def offer(self, arrows: Arrows, trusted: bool = False) -> None:
         score = self._candidate.score_with(arrows ^ self._candidate.arrows)
-        if score[0] >= self._limit or len(self.entries) == self._places and score >= self.entries[-1][0]:
+        if score[0] >= self._limit or (len(self.entries) == self._places and score >= self.entries[-1][0]):
             return
         dag = self._candidate.to_dag(arrows)
         rival = self._by_class.get(dag.equivalence_class)
@@ -46,7 +48,9 @@ class Ranking:
             seen.add(unseen[0])
             candidate.move_to(unseen[0])
             changes = [toggles for arrow in allowed for toggles in candidate.changes_at(arrow)]
-            for score, toggles in sorted(zip(map(candidate.score_with, changes), changes, strict=True), key=lambda c: c[0]):
+            for score, toggles in sorted(
+                zip(map(candidate.score_with, changes), changes, strict=True), key=lambda c: c[0]
+            ):
                 if score[0] >= self.ceiling:
                     break
                 self.offer(unseen[0] ^ toggles)

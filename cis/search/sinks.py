@@ -120,12 +120,12 @@ def peel(tests: Tests, menu: Menu, path: Path, ceiling: int, steps: int) -> int:
         left = node[LEFT] ^ 1 << sink
         blocked = (node[BLOCKED] | -2 << sink) & left & ~parents
         bound = node[BOUND] + menu.choices[choice, PRICE] + optimum[left]
-        if node[BLOCKED] >> sink & 1 or left and blocked == left or bound >= limit:
+        if node[BLOCKED] >> sink & 1 or (left and blocked == left) or bound >= limit:
             continue
         for other in range(size):
             if (left & ~parents) >> other & 1:
                 bound += path.lost[depth, min(sink, other) * size + max(sink, other)]
-        if bound >= limit or menu.may_reverse and _has_mirror(path, sink, parents):
+        if bound >= limit or (menu.may_reverse and _has_mirror(path, sink, parents)):
             continue
 
         node[TAKEN] = choice

@@ -70,7 +70,7 @@ class _Solver:
         self._perfect = self._find_perfect_map()
 
     def solve(self) -> Solution:
-        if self._whole.size == 1 or not self._whole.open_pairs and self._world is World.OPEN:
+        if self._whole.size == 1 or (not self._whole.open_pairs and self._world is World.OPEN):
             return Solution(self._world, self._best, self._settled, self._best.score[0] + self._settled, [], True)
         if self._perfect is not None and self._pool.only_independence:
             arrows, bound = self._best.numbered(self._perfect.edges), 0
@@ -81,7 +81,10 @@ class _Solver:
         if self._settings.alternatives:
             ranking, beyond = self._rank(self._whole, arrows, 1 + self._settings.alternatives, bound)
             (_, arrows), *rest = ranking.entries
-            others, are_next_best = [(score[0] + self._settled, found) for score, found in rest], beyond >= ranking.ceiling
+            others, are_next_best = (
+                [(score[0] + self._settled, found) for score, found in rest],
+                beyond >= ranking.ceiling,
+            )
             bound = max(bound, min(beyond, ranking.entries[0][0][0]))
         self._best.move_to(arrows)
         return Solution(self._world, self._best, self._settled, bound + self._settled, others, are_next_best)

@@ -8,11 +8,11 @@ A *score* is (cost, missing presumed links, untidiness), and the least one wins.
 
 from typing import NamedTuple, TypeAlias
 
-from cis.compiled import Indices, Ints, count_bits, flip_bit, inlined, kernel, lowest_bit, routine
-from cis.search.layout import DISPUTED, HEADS, LATER, TARGETS, UNOPPOSED, Balls, Edges, Ledger, Scratch, Tests, Views
+from cis.compiled import Indices, Ints, count_bits, inlined, kernel, lowest_bit, routine
+from cis.search.layout import DISPUTED, HEADS, LATER, UNOPPOSED, Balls, Edges, Ledger, Scratch, Tests, Views
 from cis.search.ledger import close_trial, flip, touch
-from cis.search.links import CENTRES, choose_habits, review_centres, relink, rough_cost
-from cis.separation import CHILDREN, FALLING, GIVEN, PARENTS, RISING, neighbours, roll, toggle
+from cis.search.links import CENTRES, choose_habits, relink, review_centres, rough_cost
+from cis.separation import CHILDREN, FALLING, PARENTS, RISING, TARGETS, neighbours, roll, toggle
 
 Score: TypeAlias = tuple[int, int, int]
 
@@ -234,8 +234,8 @@ def conclude(tally: Tally, toggles: Indices, count: int, keep: bool) -> None:
 
 
 @kernel
-def change(claims: Claims, tally: Tally, toggles: Indices, keep: bool) -> Score:
+def change(claims: Claims, tally: Tally, toggles: Indices, hopeless: int, keep: bool) -> Score:
     """The score with these edges toggled. The change stays if asked to, unless its cost is NEVER."""
-    score = attempt(claims, tally, toggles, len(toggles), NEVER, True)
+    score = attempt(claims, tally, toggles, len(toggles), hopeless, True)
     conclude(tally, toggles, len(toggles), keep and score[0] < NEVER)
     return score

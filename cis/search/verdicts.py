@@ -100,16 +100,22 @@ class Verdicts:
         for entry in np.flatnonzero(breaches.entries).tolist():
             yield self.statement_claim(entry)
         seats, others = set_bits(breaches.pairs)
-        for view, y, x in zip(self._seat_view[seats].tolist(), self._seat_variable[seats].tolist(), others.tolist(), strict=True):
+        for view, y, x in zip(
+            self._seat_view[seats].tolist(), self._seat_variable[seats].tolist(), others.tolist(), strict=True
+        ):
             yield self.pair_claim(view, x, y)
         for tail, head in zip(*(side.tolist() for side in set_bits(breaches.arrows)), strict=True):
-            yield from (Claim(Kind.ARROW, view, (tail, head)) for view in self.who_saw(tail, head) if self.drew(view, tail, head))
+            yield from (
+                Claim(Kind.ARROW, view, (tail, head))
+                for view in self.who_saw(tail, head)
+                if self.drew(view, tail, head)
+            )
 
     def broken_triples(self) -> Iterator[Claim]:
         for seat in np.flatnonzero(self._rows[self._seat_row + self._seat_habit, -1]).tolist():
             view, middle = int(self._seat_view[seat]), int(self._seat_variable[seat])
             ends = self._bits(self.problem.views.drawn[seat, LINKED]) & self.links(view, middle)
-            into, below = self._bits(self.problem.views.drawn[seat, INTO]), self._bits(self._rows[self._size + middle, :-1])
+            into, below = self.drawn_parents(view, middle), self._bits(self._rows[self._size + middle, :-1])
             for x in members(ends):
                 partners = ends & -(2 << x) & ~self.links(view, x) & ~self._drawn_links(view, x)
                 drawn_colliders = into if into >> x & 1 else 0
@@ -154,9 +160,16 @@ class Verdicts:
     def scope_of(self, view: int) -> int:
         return self._bits(self.problem.views.scope[view])
 
+    def drawn_parents(self, view: int, v: int) -> int:
+        return self._bits(self.problem.views.drawn[self.problem.views.seat[v, view], INTO])
+
     def who_saw(self, x: int, y: int) -> list[int]:
         seats = self.problem.views.seat[:, : len(self.habits)]
-        return [view for view, (one, other) in enumerate(zip(seats[x].tolist(), seats[y].tolist(), strict=True)) if one >= 0 <= other]
+        return [
+            view
+            for view, (one, other) in enumerate(zip(seats[x].tolist(), seats[y].tolist(), strict=True))
+            if one >= 0 <= other
+        ]
 
     def drew(self, view: int, tail: int, head: int) -> bool:
         names = self.problem.universe.names
@@ -181,9 +194,16 @@ class Verdicts:
         arrows, names = view.drawing.arrows, [self.problem.universe.names[v] for v in variables]
         if kind is Kind.UNLINKED:
             line = max(view.drawing.variables[name] or 0 for name in names) or None
-            text, share = "no link between {} and {}".format(*map(quoted, names)), prices.PAIR * self.problem.pool.silence
+            text, share = (
+                "no link between {} and {}".format(*map(quoted, names)),
+                prices.PAIR * self.problem.pool.silence,
+            )
         elif kind in (Kind.LINKED, Kind.ARROW):
-            line, text, share = arrows[names[0], names[1]], arrow_text(names), prices.PAIR if kind is Kind.LINKED else prices.ARROW
+            line, text, share = (
+                arrows[names[0], names[1]],
+                arrow_text(names),
+                prices.PAIR if kind is Kind.LINKED else prices.ARROW,
+            )
         else:
             x, middle, y = names
             line, share = arrows.get((x, middle)) or arrows.get((middle, x)), prices.TRIPLE

@@ -34,7 +34,14 @@ def build_parser() -> ArgumentParser:
         if name == "implies":
             flags.add_argument("--statement", required=True, metavar="'A _||_ B | C'", help="the statement in question")
         flags.add_argument("--json", action="store_true", help="print one JSON value in place of the report")
-        flags.add_argument("-o", "--output", action="append", default=[], metavar="FILE", help="also write this file; format by extension")
+        flags.add_argument(
+            "-o",
+            "--output",
+            action="append",
+            default=[],
+            metavar="FILE",
+            help="also write this file; format by extension",
+        )
         if name == "resolve":
             flags.add_argument("--fail-on-conflict", action="store_true", help="exit with 1 if anything is overruled")
         _add_settings(flags, command.options)
@@ -44,8 +51,18 @@ def build_parser() -> ArgumentParser:
 def _add_settings(flags: ArgumentParser, options: Any) -> None:
     for declared in fields(options):
         about, default = declared.metadata, declared.default
-        text = about["help"] + (" (repeatable)" if about["repeats"] else "" if default in (None, ()) or default is False else f" (default: {default})")
+        text = about["help"] + (
+            " (repeatable)"
+            if about["repeats"]
+            else ""
+            if default in (None, ()) or default is False
+            else f" (default: {default})"
+        )
         if isinstance(default, bool):
-            flags.add_argument(flag_of(declared), action=BooleanOptionalAction if default else "store_true", default=None, help=text)
+            flags.add_argument(
+                flag_of(declared), action=BooleanOptionalAction if default else "store_true", default=None, help=text
+            )
         else:
-            flags.add_argument(flag_of(declared), action="append" if about["repeats"] else "store", metavar=about["metavar"], help=text)
+            flags.add_argument(
+                flag_of(declared), action="append" if about["repeats"] else "store", metavar=about["metavar"], help=text
+            )

@@ -66,7 +66,9 @@ def record(
             "count": len(unseen),
             "pairs": [[dag.variables[x], dag.variables[y]] for x, y in unseen[:_MOST_UNSEEN_PAIRS].tolist()],
         },
-        "alternatives": [_rival(dag, rival, cost) for rival, (cost, _) in zip(rivals, solution.alternatives, strict=True)],
+        "alternatives": [
+            _rival(dag, rival, cost) for rival, (cost, _) in zip(rivals, solution.alternatives, strict=True)
+        ],
         "alternatives_proved": solution.are_next_best,
         "questions": [
             {"question": asked.text, "variables": list(asked.variables), "yes": asked.yes, "no": asked.no}
@@ -134,7 +136,9 @@ def _overruled(account: Account, conflicts: Mapping[Claim, Conflict]) -> list[Re
         if constraints:
             named = set(account.pool.universe.named(union(map(verdicts.variables_of, [claim, *members]))))
             rules += [f"{arrow_text(edge)} is required" for edge in sorted(constraints.required) if named & set(edge)]
-            rules += [f"{arrow_text(edge)} is forbidden" for edge in sorted(constraints.forbidden) if named >= set(edge)]
+            rules += [
+                f"{arrow_text(edge)} is forbidden" for edge in sorted(constraints.forbidden) if named >= set(edge)
+            ]
             rules += ["the order of the tiers"] * (sum(bool(named & tier) for tier in constraints.tiers) > 1)
         records.append(
             _citation(citation)
@@ -162,7 +166,9 @@ def _fate(fate: ArrowFate) -> Record:
     }
 
 
-def _agents(gathering: Gathering, account: Account, trust: Mapping[str, float], outlooks: Mapping[str, Outlook]) -> list[Record]:
+def _agents(
+    gathering: Gathering, account: Account, trust: Mapping[str, float], outlooks: Mapping[str, Outlook]
+) -> list[Record]:
     agreement = measure_agreement(account.verdicts, account.overruled)
     records = []
     for source in account.pool.sources:

@@ -41,18 +41,29 @@ def _verdict(result: Record) -> list[str]:
         finding = f"{counted(lost, 'statement is', 'statements are')} left unrepresented"
     else:
         finding = f"{counted(lost, 'claim is', 'claims are')} overruled"
-    size = counted(len(result["agents"]), "agent"), counted(len(result["variables"]), "variable"), counted(len(result["edges"]), "edge")
+    size = (
+        counted(len(result["agents"]), "agent"),
+        counted(len(result["variables"]), "variable"),
+        counted(len(result["edges"]), "edge"),
+    )
     lines = [f"{result['status'].upper()}: {finding}.", f"{', '.join(size)}; {result['world']} world."]
 
     charges = [f"{amount(cost)} for {what.replace('_', ' ')}" for what, cost in result["charges"].items() if cost]
-    proof = "proved least" if result["optimal"] else f"the least found; no DAG costs under {amount(result['lower_bound'])}"
+    proof = (
+        "proved least" if result["optimal"] else f"the least found; no DAG costs under {amount(result['lower_bound'])}"
+    )
     if result["cost"]:
         lines.append(f"Cost {amount(result['cost'])}{f' (with {few(charges)})' if charges else ''}: {proof}.")
     if result["stopped"]:
         how = "was interrupted" if result["stopped"] == "interrupted" else "was cut short by the time limit"
         lines.append(f"The search {how}; this is the best DAG that it had found.")
     checked = result["validation"]
-    return [*lines, f"Validated with pgmpy: {counted(checked['checked'], 'check')}, no mismatch." if checked["oracle"] else "Not validated."]
+    return [
+        *lines,
+        f"Validated with pgmpy: {counted(checked['checked'], 'check')}, no mismatch."
+        if checked["oracle"]
+        else "Not validated.",
+    ]
 
 
 def _graph(result: Record) -> list[str]:
@@ -64,16 +75,27 @@ def _graph(result: Record) -> list[str]:
         notes = [f"{side}: {few(edge[key])}" for side, key in (("for", "support"), ("against", "against")) if edge[key]]
         notes += ["required"] * edge["required"] + ["nobody drew it"] * (bool(result["arrows"]) and not edge["drawn"])
         notes += [f"cost {edge['rise_without']:+,.6g} without it"] if edge["rise_without"] else []
-        rows.append([f"{name(edge['from'])} {'=>' if edge['compelled'] else '->'} {name(edge['to'])}", "; ".join(notes)])
-    rows += [[" <-> ".join(map(name, pair["between"])), f"a hidden common parent, says {few(pair['support'])}"] for pair in result["confounded"]]
+        rows.append(
+            [f"{name(edge['from'])} {'=>' if edge['compelled'] else '->'} {name(edge['to'])}", "; ".join(notes)]
+        )
+    rows += [
+        [" <-> ".join(map(name, pair["between"])), f"a hidden common parent, says {few(pair['support'])}"]
+        for pair in result["confounded"]
+    ]
     lines = ["The network (=> is compelled: every equivalent DAG has it; -> could be turned):", *_capped(table(rows))]
 
     linked = {edge[end] for edge in result["edges"] for end in ("from", "to")}
-    groups = {"No edges": [v for v in result["variables"] if v not in linked]} | {k.title(): v for k, v in result["roles"].items()}
+    groups = {"No edges": [v for v in result["variables"] if v not in linked]} | {
+        k.title(): v for k, v in result["roles"].items()
+    }
     lines += [f"  {title}: {few(list(map(name, names)), 20)}" for title, names in groups.items() if names]
     if (unseen := result["never_seen_together"])["count"]:
-        examples = "; ".join(" and ".join(map(name, pair)) for pair in unseen["pairs"][:3]) + "; ..." * (unseen["count"] > 3)
-        lines.append(f"  Never seen together, so not known to be unlinked: {counted(unseen['count'], 'pair')} ({examples})")
+        examples = "; ".join(" and ".join(map(name, pair)) for pair in unseen["pairs"][:3]) + "; ..." * (
+            unseen["count"] > 3
+        )
+        lines.append(
+            f"  Never seen together, so not known to be unlinked: {counted(unseen['count'], 'pair')} ({examples})"
+        )
     return lines
 
 
@@ -82,12 +104,16 @@ def hierarchy_lines(result: Record) -> list[str]:
         return few(["{" + few(list(map(quoted, group)), 6) + "}" for group in groups], 6, " ")
 
     found = result["hierarchy"]
-    undecided = f", {result['cover_undecided']:,} of them not checked for redundancy" if result["cover_undecided"] else ""
+    undecided = (
+        f", {result['cover_undecided']:,} of them not checked for redundancy" if result["cover_undecided"] else ""
+    )
     lines = ["Independence structure:", f"  The cover has {counted(len(result['cover']), 'statement')}{undecided}."]
     if not found["hierarchical"]:
         lines.append(f"  Not hierarchical: {found['reason']}. The opposing-triangle check does not apply.")
     elif found["opposing_triangle"]:
-        lines.append(f"  Hierarchical, with an opposing triangle (OTP) between the split keys {sets(found['opposing_keys'])}.")
+        lines.append(
+            f"  Hierarchical, with an opposing triangle (OTP) between the split keys {sets(found['opposing_keys'])}."
+        )
     else:
         built = "the construction succeeds" if found["constructed"] else "but no order of construction works"
         lines.append(f"  Hierarchical, with no opposing triangle (OTP); {built}.")
@@ -100,7 +126,12 @@ def hierarchy_lines(result: Record) -> list[str]:
 
 
 def _said(cited: Record) -> str:
-    aspect = {"linked": "the link ", "arrow": "the direction of ", "collider": "the collider ", "non-collider": "no collider in "}
+    aspect = {
+        "linked": "the link ",
+        "arrow": "the direction of ",
+        "collider": "the collider ",
+        "non-collider": "no collider in ",
+    }
     return f"{aspect.get(cited['kind'], '')}{cited['claim']}"
 
 
@@ -125,7 +156,9 @@ def _overruled(result: Record) -> list[str]:
 def _why(claim: Record) -> list[str]:
     reasons = [f"{_said(other)}  ({place(other)})" for other in claim["conflicts_with"]] + claim["constraints"]
     if claim["conflict"] == "none":
-        return ["      no kept claim rules it out: keeping it would cost more in charges, or the search missed a better DAG"]
+        return [
+            "      no kept claim rules it out: keeping it would cost more in charges, or the search missed a better DAG"
+        ]
     if not reasons:
         return [] if claim["conflict"] == "suspected" else ["      no competing DAG can keep it"]
     opening = {
@@ -133,7 +166,11 @@ def _why(claim: Record) -> list[str]:
         "proved": "cannot hold together with (perhaps not all are needed)",
         "suspected": "is opposed by (no proof of a conflict)",
     }[claim["conflict"]]
-    return [f"      {opening}: {reasons[0]}"] if len(reasons) == 1 else [f"      {opening}:", *(f"        {r}" for r in reasons)]
+    return (
+        [f"      {opening}: {reasons[0]}"]
+        if len(reasons) == 1
+        else [f"      {opening}:", *(f"        {r}" for r in reasons)]
+    )
 
 
 def _fates(result: Record) -> list[str]:
@@ -147,7 +184,9 @@ def _fates(result: Record) -> list[str]:
         return _capped(table(shown, "    "))
 
     counts = Counter(arrow["fate"] for arrow in arrows)
-    summary = ", ".join(f"{count:,} {'cut from a loop' if fate == 'loop' else fate}" for fate, count in counts.most_common())
+    summary = ", ".join(
+        f"{count:,} {'cut from a loop' if fate == 'loop' else fate}" for fate, count in counts.most_common()
+    )
     lines = [f"The {counted(len(arrows), 'drawn arrow')}: {summary}."]
     both_ways = rows(arrow for arrow in arrows if arrow["reversed_by"])
     lines += ["  Drawn both ways:", *both_ways] if both_ways else []
@@ -164,7 +203,11 @@ def _fate(arrow: Record, edges: set[tuple[str, str]]) -> str:
     if arrow["fate"] == "loop":
         return f"cut from a loop with {arrow_text(path)}{whose}"
     if arrow["fate"] == "outvoted":
-        sides = [f"{how} by {few(arrow[key], 4)}" for how, key in (("reversed", "reversed_by"), ("left out", "left_out_by")) if arrow[key]]
+        sides = [
+            f"{how} by {few(arrow[key], 4)}"
+            for how, key in (("reversed", "reversed_by"), ("left out", "left_out_by"))
+            if arrow[key]
+        ]
         sides = sides or ["it would link pairs that others left unlinked"]
         return "outvoted: " + "; ".join(sides + [f"{arrow_text(path)} remains"] * bool(path))
     return "kept" if arrow["fate"] == "kept" else "excluded by a constraint or a filter"
@@ -178,12 +221,20 @@ def _excused(result: Record) -> list[str]:
 
 def _changes(record: Record) -> str:
     kinds = {"adds": "added", "drops": "dropped", "turns": "reversed"}
-    return "; ".join(f"{verb} {few(list(map(arrow_text, record[key])), 4)}" for verb, key in kinds.items() if record[key])
+    return "; ".join(
+        f"{verb} {few(list(map(arrow_text, record[key])), 4)}" for verb, key in kinds.items() if record[key]
+    )
 
 
 def _alternatives(result: Record) -> list[str]:
-    rows = ([f"{rank}.", f"cost {amount(rival['cost'])}", _changes(rival)] for rank, rival in enumerate(result["alternatives"], 1))
-    return [f"Alternatives ({'proved next best' if result['alternatives_proved'] else 'the best found'}):", *table(rows)]
+    rows = (
+        [f"{rank}.", f"cost {amount(rival['cost'])}", _changes(rival)]
+        for rank, rival in enumerate(result["alternatives"], 1)
+    )
+    return [
+        f"Alternatives ({'proved next best' if result['alternatives_proved'] else 'the best found'}):",
+        *table(rows),
+    ]
 
 
 def _agents(result: Record) -> list[str]:
@@ -192,5 +243,13 @@ def _agents(result: Record) -> list[str]:
         changes = [f"{len(found):,} {kind}" for kind, found in agent["differences"].items() if found]
         habit = f", {agent['habit']} habit{'' if agent['habit_inferred'] else ' (set)'}" if agent["habit"] else ""
         weight = amount(agent["weight"]) + (f" (trust {agent['trust']:.0%})" if agent["trust"] < 1 else "")
-        rows.append([agent["name"], agent["kind"] + habit, weight, f"{agent['agreement']:.0%}", ", ".join(changes) or "no change"])
+        rows.append(
+            [
+                agent["name"],
+                agent["kind"] + habit,
+                weight,
+                f"{agent['agreement']:.0%}",
+                ", ".join(changes) or "no change",
+            ]
+        )
     return ["Agents:", *_capped(table(rows), 40)]

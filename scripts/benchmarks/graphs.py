@@ -60,7 +60,9 @@ def scale(seed):
         truth = read_structure(name)
         views = make_views(truth, habit, seed, count)
         found, seconds, memory, _ = merge(views, truth)
-        print(f"{name} {habit}, {count} views: Accord {found}, best vote {min(vote_distances(views, truth))}; {seconds:.1f} s, {memory:.0f} MB")
+        print(
+            f"{name} {habit}, {count} views: Accord {found}, best vote {min(vote_distances(views, truth))}; {seconds:.1f} s, {memory:.0f} MB"
+        )
 
 
 def trust(seed):
@@ -69,14 +71,18 @@ def trust(seed):
     for truth in map(read_structure, NETWORKS):
         for case in range(seed, seed + 3):
             views, rng = make_views(truth, "causal", case), np.random.default_rng(case)
-            views[6:] = [nx.relabel_nodes(v, dict(zip(v, map(str, rng.permutation(list(v))), strict=True))) for v in views[6:]]
+            views[6:] = [
+                nx.relabel_nodes(v, dict(zip(v, map(str, rng.permutation(list(v))), strict=True))) for v in views[6:]
+            ]
             found, _, _, result = merge(views, truth, "--trust", "learn", "--no-validate")
             ranking = sorted(result["agents"], key=lambda agent: agent["agreement"])
             ranked_last += {agent["name"] for agent in ranking[:3]} == {agent["name"] for agent in result["agents"][6:]}
             learnt, pools = learnt + found, pools + 1
             alone += merge(views[:6], truth, "--no-validate")[0]
             fixed += merge(views, truth, "--no-validate")[0]
-    print(f"distance: the six alone {alone}, all nine {fixed}, with --trust learn {learnt}; random ones last in {ranked_last} of {pools}")
+    print(
+        f"distance: the six alone {alone}, all nine {fixed}, with --trust learn {learnt}; random ones last in {ranked_last} of {pools}"
+    )
 
 
 if __name__ == "__main__":

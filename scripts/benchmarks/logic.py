@@ -42,7 +42,10 @@ def implication(seed):
             return Independencies(*([list(s.x), list(s.y), list(s.given)] for s in statements))
 
         jobs = {
-            "implies": (lambda b=basis, d=derived: cis.Theory(b).implies(d[0]), lambda b=basis, d=derived: theirs(b).entails(theirs(d[:1]))),
+            "implies": (
+                lambda b=basis, d=derived: cis.Theory(b).implies(d[0]),
+                lambda b=basis, d=derived: theirs(b).entails(theirs(d[:1])),
+            ),
             "reduce": (lambda g=given: cis.Theory(g).cover, lambda g=given: theirs(g).reduce()),
         }
         for name, (ours, peer) in jobs.items():
@@ -54,7 +57,10 @@ def closure(seed):
     """the whole closure of a sparse DAG's Markov statements, and of no edges at all"""
     for size in (16, 18):
         universe = Universe(f"v{v}" for v in range(size))
-        for name, basis in (("sparse", markov_basis(size, seed)), ("empty", cis.Dag([], universe.names).markov_statements())):
+        for name, basis in (
+            ("sparse", markov_basis(size, seed)),
+            ("empty", cis.Dag([], universe.names).markov_statements()),
+        ):
             splits = [statement.to_split(universe) for statement in basis]
             seconds = best_of(lambda n=size, s=splits: Closure(n, s), 2)
             print(f"{size} variables, {name}: {len(Closure(size, splits)):,} triplets in {seconds:.3f} s")
@@ -87,7 +93,11 @@ def _time_separation(name, rng):
     assert all(job() == jobs["pyAgrum"]() for job in jobs.values())
     micros = {who: best_of(job) / len(questions) * 1e6 for who, job in jobs.items()}
     ratios = micros["pyAgrum"] / micros["Accord"], micros["CIfly"] / micros["Accord batch"]
-    print(f"{name}: " + ", ".join(f"{who} {time:.2f}" for who, time in micros.items()) + "; {:.1f} and {:.1f} times".format(*ratios))
+    print(
+        f"{name}: "
+        + ", ".join(f"{who} {time:.2f}" for who, time in micros.items())
+        + "; {:.1f} and {:.1f} times".format(*ratios)
+    )
 
 
 def scattered(seed):
@@ -96,7 +106,9 @@ def scattered(seed):
     for case in range(seed, seed + 3):
         lines = scattered_statements(truth, 200, np.random.default_rng(case))
         result, seconds, _ = resolve_files(["\n".join(lines[start::5]) for start in range(5)], ".ci")
-        print(f"seed {case}: {result['status']}, distance {distance(graph_of(result), truth)}, cover {len(result['cover'])}, {seconds:.1f} s")
+        print(
+            f"seed {case}: {result['status']}, distance {distance(graph_of(result), truth)}, cover {len(result['cover'])}, {seconds:.1f} s"
+        )
 
 
 def startup(_):
@@ -105,7 +117,11 @@ def startup(_):
     with tempfile.TemporaryDirectory() as empty:
         cold = run_accord("resolve", *example, "--no-validate", environment=os.environ | {"NUMBA_CACHE_DIR": empty})[1]
     print(f"first resolve --no-validate, compiling: {cold:.1f} s")
-    commands = {"--help": ["--help"], "resolve --no-validate": ["resolve", *example, "--no-validate"], "resolve": ["resolve", *example]}
+    commands = {
+        "--help": ["--help"],
+        "resolve --no-validate": ["resolve", *example, "--no-validate"],
+        "resolve": ["resolve", *example],
+    }
     for name, arguments in (commands | {"resolve --runtime ray": ["resolve", *example, "--runtime", "ray"]}).items():
         print(f"{name}: {min(run_accord(*arguments)[1] for _ in range(3)):.2f} s")
 

@@ -36,7 +36,9 @@ def eight(seed):
     """twenty pools of every test on 8 variables"""
     runs = [prove(noisy_tests(8, case)[1]) for case in range(seed, seed + 20)]
     seconds = sorted(seconds for _, seconds in runs)
-    print(f"{sum(result['optimal'] for result, _ in runs)} proved; median {seconds[10]:.2f} s, slowest {seconds[-1]:.1f} s")
+    print(
+        f"{sum(result['optimal'] for result, _ in runs)} proved; median {seconds[10]:.2f} s, slowest {seconds[-1]:.1f} s"
+    )
 
 
 def large(seed):
@@ -48,7 +50,9 @@ def large(seed):
             result, seconds, _ = resolve_files([as_ci(tests)], ".ci")
             shares.append(result["cost"] / violated_weight(truth, tests))
             slowest = max(slowest, seconds)
-        print(f"{size} variables: cost {min(shares):.2f} to {max(shares):.2f} of the generating DAG's; slowest {slowest:.1f} s")
+        print(
+            f"{size} variables: cost {min(shares):.2f} to {max(shares):.2f} of the generating DAG's; slowest {slowest:.1f} s"
+        )
 
 
 if __name__ == "__main__":

@@ -38,7 +38,9 @@ def test_a_side_is_a_name_or_a_collection():
     assert dag.separates_many([("rain", ["hose"], ()), (["rain"], "hose", "slip")]).tolist() == [True, False]
 
 
-@pytest.mark.parametrize(("question", "named"), [(("A", "Q", []), "Q"), (("A", "B", ["A"]), "A"), (("B", "B", []), "B")])
+@pytest.mark.parametrize(
+    ("question", "named"), [(("A", "Q", []), "Q"), (("A", "B", ["A"]), "A"), (("B", "B", []), "B")]
+)
 def test_a_bad_question_names_the_variable(question, named):
     dag = Dag([("A", "B")])
     with pytest.raises(InputError, match=named):
@@ -53,7 +55,9 @@ def test_a_cycle_is_refused_by_name(edges):
         Dag(edges)
 
 
-@pytest.mark.parametrize(("names", "dags", "classes"), [("AB", 3, 2), ("ABC", 25, 11), ("ABCD", 543, 185), ("ABCDE", 29281, 8782)])
+@pytest.mark.parametrize(
+    ("names", "dags", "classes"), [("AB", 3, 2), ("ABC", 25, 11), ("ABCD", 543, 185), ("ABCDE", 29281, 8782)]
+)
 def test_equivalence_classes(names, dags, classes):
     members = defaultdict(list)
     for graph in all_dags(names):

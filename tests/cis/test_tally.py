@@ -29,7 +29,9 @@ def walk(size, seed, habit, steps, density):
     candidate.move_to(candidate.numbered(random_dag(names, density, rng).edges))
     for _ in range(steps):
         candidate.score_with(rng.sample(allowed, 2))  # a trial that is undone must leave no trace
-        toggles = rng.sample(allowed, rng.randint(0, 3)) + rng.sample(sorted(candidate.arrows), min(1, len(candidate.arrows)))
+        toggles = rng.sample(allowed, rng.randint(0, 3)) + rng.sample(
+            sorted(candidate.arrows), min(1, len(candidate.arrows))
+        )
         if candidate.move_to(candidate.arrows ^ frozenset(toggles)):
             dag = graph_of(candidate.to_dag().edges, names)
             expected = graph_cost(dag, views, weights, habit) + statement_cost(dag, claims)

@@ -2,7 +2,17 @@ import random
 
 import networkx as nx
 import pytest
-from oracles import (all_dags, all_statements, elementary, graph_of, markov_statements, random_dag, random_triple, semigraphoid_closure, separations)
+from oracles import (
+    all_dags,
+    all_statements,
+    elementary,
+    graph_of,
+    markov_statements,
+    random_dag,
+    random_triple,
+    semigraphoid_closure,
+    separations,
+)
 
 from cis import Answer, Dag, InputError, Statement, Theory
 from cis.logic import implication
@@ -42,7 +52,9 @@ def test_implication_and_cover_agree_with_the_axioms(seed):
     given = random_statements("ABCDE", rng, 7)
     theory, truth = Theory(given, "ABCDE"), semigraphoid_closure(given)
     for triple in all_statements("ABCDE"):
-        assert theory.implies(Statement(*triple)).answer is (Answer.DERIVABLE if triple in truth else Answer.NOT_DERIVABLE)
+        assert theory.implies(Statement(*triple)).answer is (
+            Answer.DERIVABLE if triple in truth else Answer.NOT_DERIVABLE
+        )
     assert semigraphoid_closure(theory.cover) == truth
     for statement in theory.cover:
         assert semigraphoid_closure(set(theory.cover) - {statement}) != truth
@@ -103,7 +115,9 @@ def test_a_large_markov_basis_derives_its_separations_and_sheds_them(kind):
     rng, names = random.Random(2), [f"v{i}" for i in range(90)]
     graph = random_dag(names, 0.03, rng)
     basis = [Statement(*triple) for triple in markov_statements(graph, kind)]
-    questions = {Statement(*t): nx.is_d_separator(graph, *map(set, t)) for t in (random_triple(names, rng) for _ in range(60))}
+    questions = {
+        Statement(*t): nx.is_d_separator(graph, *map(set, t)) for t in (random_triple(names, rng) for _ in range(60))
+    }
     theory = Theory(basis, names)
     for question, holds in questions.items():
         assert theory.implies(question).answer is (Answer.DERIVABLE if holds else Answer.NOT_DERIVABLE)

@@ -4,7 +4,18 @@ import random
 
 import networkx as nx
 import pytest
-from cost_oracle import (broken_claims, closed_dags, drawing, drawn_dags, graph_cost, holds, listing, random_claims, random_views, statement_cost)
+from cost_oracle import (
+    broken_claims,
+    closed_dags,
+    drawing,
+    drawn_dags,
+    graph_cost,
+    holds,
+    listing,
+    random_claims,
+    random_views,
+    statement_cost,
+)
 from oracles import all_dags, graph_of, markov_statements, pattern, random_dag
 
 import coordinator
@@ -57,7 +68,9 @@ def keeps_statement(dag, cited):
 def test_statements(world, names, pools):
     rng, explained = random.Random(names + world), 0
     for _ in range(pools):
-        claims = random_claims(names, rng, rng.randint(3, 3 * len(names)), 0.4 if world == "open" else rng.choice([0, 0.2]))
+        claims = random_claims(
+            names, rng, rng.randint(3, 3 * len(names)), 0.4 if world == "open" else rng.choice([0, 0.2])
+        )
         sources = [listing("a", claims[::2], names), listing("b", claims[1::2])]
         result = coordinator.resolve(sources, world=world, alternatives=3).to_dict()
         competing = all_dags(names) if world == "open" else closed_dags(names, claims)
@@ -118,7 +131,14 @@ def test_constraints_always_hold_at_the_least_cost(seed):
         in_order = not nx.has_path(dag, tiers[1][0], tiers[0][0])
         return dag.has_edge(*require[0]) and not dag.has_edge(*forbid[0]) and in_order
 
-    options = {"require": require, "forbid": forbid, "tier": tiers, "world": world, "effort": seed % 4 // 2, "prove": True}
+    options = {
+        "require": require,
+        "forbid": forbid,
+        "tier": tiers,
+        "world": world,
+        "effort": seed % 4 // 2,
+        "prove": True,
+    }
     result = coordinator.resolve([listing("a", claims, names)], **options).to_dict()
     competing = list(filter(allowed, all_dags(names) if world == "open" else closed_dags(names, claims)))
     assert allowed(dag_of(result))
@@ -143,4 +163,8 @@ def test_independent_parts_are_proved_one_by_one():
     claims = {names: random_claims(names, rng, 14) for names in blocks}
     result = coordinator.resolve([listing("a", [claim for block in claims.values() for claim in block])]).to_dict()
     assert result["optimal"]
-    assert result["cost"] == sum(min(statement_cost(dag, claims[names]) for dag in all_dags(names)) for names in blocks) > 0
+    assert (
+        result["cost"]
+        == sum(min(statement_cost(dag, claims[names]) for dag in all_dags(names)) for names in blocks)
+        > 0
+    )
