@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,11 +44,9 @@ class Constraints:
         if path := self._find_backward_path(required):
             raise InputError(f"the required {arrow_text(path)} leads from a later tier to an earlier one")
 
-    def __bool__(self) -> bool:
-        return bool(self.required or self.forbidden or self.tiers)
-
-    @property
+    @cached_property
     def variables(self) -> set[str]:
+        """Those that some constraint names."""
         groups: list[Iterable[str]] = [*self.required, *self.forbidden, *self.tiers]
         return {name for group in groups for name in group}
 
@@ -73,3 +72,6 @@ class Constraints:
             if later & ancestors:
                 return dag.find_path(dag.universe.named(later & ancestors)[0], name)
         return None
+
+
+UNCONSTRAINED = Constraints()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cis import prices
 from cis.bitsets import Universe, bits_of, members, union
 from cis.compiled import Ints
-from cis.constraints import Constraints
+from cis.constraints import UNCONSTRAINED, Constraints
 from cis.dag import Edge
 from cis.errors import InputError
 from cis.sources import Assertion, Drawing, Line, Source, StatementList
@@ -62,12 +62,12 @@ class Pool:
     def __init__(
         self,
         sources: Iterable[Source],
-        constraints: Constraints | None = None,
+        constraints: Constraints = UNCONSTRAINED,
         silence: float = prices.SILENCE,
         logic_work: float = 1e6,
     ) -> None:
         self.sources = sorted(sources, key=lambda source: source.agent)
-        self.constraints, self.silence, self._logic_work = constraints or Constraints(), silence, logic_work
+        self.constraints, self.silence, self._logic_work = constraints, silence, logic_work
         self.universe = Universe(sorted({name for source in self.sources for name in source.knowledge.variables}))
         if len(self.universe) > MOST_VARIABLES:
             raise InputError(f"the pool has {len(self.universe):,} variables, and the limit is {MOST_VARIABLES:,}")

@@ -5,7 +5,7 @@ Costs add up as whole numbers of millionths, so that the order of the terms cann
 
 PAIR = 1.0  # the DAG links a pair that the graph left unlinked, or the reverse
 SILENCE = 0.7  # scales the first of those, by default: people overlook links more often than they invent them
-ARROW = 0.25  # an arrow's head is an ancestor of its tail
+ARROW = 0.15  # an arrow's head is an ancestor of its tail
 TRIPLE = 0.1  # an unshielded triple stays so, but the DAG differs on whether its middle is a collider
 DISPUTED_EDGE = 0.3  # of the graphs' mean weight, for an edge that not all who saw both ends drew
 OWN_HABIT = 1.5  # a source whose habit is not the pool's

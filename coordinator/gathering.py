@@ -49,7 +49,7 @@ class Gathering:
         if isinstance(knowledge, StatementList):
             name, count = Counter(map(self.naming.common.get, knowledge.variables)).most_common(1)[0]
             if count > 1:
-                cause = f"{count} of its variables would fold into {name!r}, but a statement about a part is none about the whole"
+                cause = f"{count} of its variables would fold into {name!r}; statements about parts cannot be folded"
                 raise InputError(cause, self.readings[agent].file or agent)
         return knowledge.renamed(lambda name: renames.get(name, name))
 

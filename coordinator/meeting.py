@@ -18,7 +18,7 @@ from cis.work import Watch
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
 from coordinator.reports.record import FORMAT, Record
-from coordinator.reports.text import counted, printable
+from coordinator.reports.text import printable
 from coordinator.resolving import find_answer
 
 _HEADINGS = {
@@ -69,7 +69,7 @@ class Agenda(Result):
         lines = [
             "# Agenda",
             "",
-            f"From the graphs of {counted(len(self.record['agents']), 'agent')}: {_plain(', '.join(self.record['agents']))}.",
+            f"From the graphs of {_plain(', '.join(self.record['agents']))}.",
         ]
         lines += [f"\nNote: {_plain(warning['message'])}." for warning in self.record["warnings"]]
         for topic, heading in _HEADINGS.items():
@@ -135,7 +135,7 @@ def agenda(sources: Sources, *, progress: Callable[[str], None] | None = None, *
         raise InputError("an agenda compares drawn graphs, and there are none among the sources")
     marked = {agent: drawing for agent, drawing in drawings.items() if drawing.exposures and drawing.outcomes}
     common = _common_drawing(gathering, drawings, chosen, Watch(chosen.time_limit, progress)) if marked else None
-    adjustment = common and find_adjustment(common)
+    adjustment = find_adjustment(common) if common else None
 
     items = [(item, _changes_adjustment(item, common, adjustment)) for item in list_items(drawings)]
     items.sort(

@@ -17,7 +17,7 @@ def _fold(name: str) -> str:
 
 
 class Naming:
-    """Spellings that differ only in case and spacing are one, unless some source has both. Then come aliases and groups."""
+    """Spellings that differ only in case and spacing are one, unless a source has both. Aliases and groups follow."""
 
     def __init__(self, scopes: Mapping[str, Iterable[str]], options: SourceOptions) -> None:
         self.notes: list[str] = []

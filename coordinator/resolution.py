@@ -45,4 +45,4 @@ class Resolution(Result):
         return terminal.render(self._record)
 
     def __repr__(self) -> str:
-        return f"<Resolution: {self.status}, {len(self.dag.variables)} variables, {len(self.dag.edges)} edges, cost {self.cost:g}>"
+        return f"<Resolution: {self.status}, {len(self.dag.edges)} edges, cost {self.cost:g}>"

@@ -77,7 +77,7 @@ def is_linked(dag, scope, habit, x, y):
 
 
 def stands_in(dag, view, x, y):
-    """x and y are connected given y's ancestors and drawn parents, with the rest of the scope and y's descendants cut out."""
+    """x and y are connected given y's ancestors and drawn parents, with the other seen and later variables cut out."""
     drawn = {parent for parent in view.pred[y] if not view.has_edge(y, parent)}
     given = (ancestors(dag, y) & set(view) | drawn) - nx.descendants(dag, y)
     inside = dag.subgraph((set(dag) - set(view) | given) - nx.descendants(dag, y) | {y})

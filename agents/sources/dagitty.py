@@ -14,7 +14,8 @@ MOST_ARROWS = 1_000_000
 DEEPEST_GROUP = 50
 
 HEADER = re.compile(
-    rf"^(?![ \t]*(?:#|//))(?:[^\n{{}}]{{0,200}}?[(\"'])?[ \t]*(?:strict\s+)?(?:dag|pdag|mag|pag|digraph)\b\s*+(?:[\w.]+|{QUOTED})?\s*+\{{",
+    rf"^(?![ \t]*(?:#|//))(?:[^\n{{}}]{{0,200}}?[(\"'])?[ \t]*"
+    rf"(?:strict\s+)?(?:dag|pdag|mag|pag|digraph)\b\s*+(?:[\w.]+|{QUOTED})?\s*+\{{",
     re.IGNORECASE | re.MULTILINE,
 )
 _TOKEN = re.compile(

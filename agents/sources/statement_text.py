@@ -107,7 +107,7 @@ class _Reader:
         )
 
     def _wong_lin(self, inside: str) -> Statement:
-        parts, at = [], 0
+        parts, at = list[str](), 0
         while len(parts) < 4 and at < len(inside) and (part := _OUTER_COMMA.match(inside, at)):
             parts.append(part[1])
             at = part.end()

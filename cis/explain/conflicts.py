@@ -68,7 +68,7 @@ class _Explainer:
 
     def _by_rules(self) -> dict[Claim, Conflict]:
         problem = self._answer.problem
-        is_free = self._world is World.OPEN and not problem.drawings and not problem.pool.constraints
+        is_free = self._world is World.OPEN and not problem.drawings and not problem.pool.constraints.variables
         conflicts: dict[Claim, Conflict] = {}
         waiting = [claim for claim in self._overruled if claim.is_statement]
         while waiting:

@@ -56,7 +56,7 @@ class Ballots:
                 self.drawers[arrow].append(view.source.agent)
 
     def stances(self, edge: Edge) -> Stances:
-        """A list supports an edge when it does not split the pair, and either denies that it can be split or denies nothing."""
+        """A list that does not split the pair supports it by a dependence claim, or by presuming a link."""
         support, against = (
             set(self.drawers.get(edge, ())),
             {*self._left_out_by(edge), *self.drawers.get(edge[::-1], ())},

@@ -131,7 +131,7 @@ class WitnessSearch:
         both_ways = [*arrows, *((head, tail) for tail, head in arrows)]
         near, far = self._spread(start, both_ways), self._spread(goal, both_ways)
         useful = everything = self._problem.universe.everything
-        if not self._problem.drawings and not self._problem.pool.constraints:
+        if not self._problem.drawings and not self._problem.pool.constraints.variables:
             # Variables that nothing mentions are all alike, so one of them stands for the rest.
             spare = everything & ~named & ~bits_of(tail for tail, _ in both_ways)
             if spare := spare & (self._may_follow[first(start)]):

@@ -36,7 +36,7 @@ def check_hierarchy(splits: Sequence[Split], size: int) -> Layering:
     for split in splits:
         groups[split.context].append(split)
 
-    hypergraphs = {}
+    hypergraphs: dict[int, Hypergraph] = {}
     for context, group in groups.items():
         found = _find_hypergraph(context, group)
         if isinstance(found, str):

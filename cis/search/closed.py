@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from cis.bitsets import from_matrix, is_subset, members
 from cis.dag import Dag
 from cis.pool import Pool
-from cis.search.candidate import Arrows, Candidate
+from cis.search.candidate import Arrow, Arrows, Candidate
 from cis.search.problem import Problem
 from cis.search.proof import MOST_FOR_SINKS
 from cis.search.tally import NEVER, Score
@@ -70,7 +70,7 @@ class OrderSearch:
         return order[::-1]
 
     def _stated_screens(self, variables: int) -> dict[int, int]:
-        premises, screened = self._premises, {}
+        premises, screened = self._premises, dict[int, int]()
         for index in members(premises.covering(variables) & premises.keyed_within(variables)):
             left, _, right = premises.splits[index]
             for side, other in ((left, right), (right, left)):
@@ -80,7 +80,7 @@ class OrderSearch:
 
     def _rate(self, order: list[int]) -> tuple[int, *Score]:
         """How many constraints the order's DAG breaks, and then its score."""
-        arrows, earlier, breaches = set(), 0, 0
+        arrows, earlier, breaches = set[Arrow](), 0, 0
         for v in order:
             if (v, earlier) not in self._known:
                 self._known[v, earlier] = self._find_parents(v, earlier)

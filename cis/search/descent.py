@@ -32,7 +32,7 @@ class Descent:
         self._regions = -(-problem.size // _REGION)
         self._unit = _typical_weight(problem)
         self._slack = self._unit + 0.3 * sum(view.price(prices.PAIR) for view in problem.drawings)
-        self._budget = _STEPS_PER_REGION * min(1 + self._regions, 30)
+        self._budget = _STEPS_PER_REGION * min(1 + self._regions, 16)
         self._appeal = _appeal(problem, self._unit)
         self._partners = self._sample_partners()
         self._unvisited: dict[int, None] = {}

@@ -139,7 +139,7 @@ def _find_inducing_paths(
         _forget(scratch, shared, visited)
         visited = shared
     _forget(scratch, 0, shared)
-    return steps + frontier * scope.shape[1] // 4
+    return int(steps + frontier * scope.shape[1] // 4)
 
 
 @inlined

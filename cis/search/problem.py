@@ -86,7 +86,7 @@ class Problem:
         listed = to_matrix([self.pool.listed_variables], len(self.pool.universe))[0, self.variables]
         drew, saw = self.votes.drew, self.votes.saw
         is_supported = (drew >= constraints.min_support) & (drew >= constraints.min_share * saw - 1e-9)
-        allowed = (is_supported | np.outer(listed, listed)) & ~np.eye(self.size, dtype=np.bool_)
+        allowed: Booleans = (is_supported | np.outer(listed, listed)) & ~np.eye(self.size, dtype=np.bool_)
         allowed &= self._parts[:, None] == self._parts
         allowed &= ~constraints.matrix(constraints.forbidden, self.universe) & ~self.required.T
         allowed &= ~to_matrix(constraints.later_than(self.universe), self.size).T

@@ -162,9 +162,10 @@ def _severed_weights(dependence: Ints, sink: int, families: Ints) -> Ints:
     """For each family of a sink, the dependence on non-parents that it rules out. `dependence` is [other, key]."""
     size = len(dependence)
     # With an axis for each variable, a role picks its slice: never given, given or not, always given.
-    sums = dependence.reshape((size,) + (2,) * size).transpose(0, *range(size, 0, -1)).take(0, 1 + sink)
+    sums = dependence.reshape((size,) + (2,) * size).transpose(0, *range(size, 0, -1))
+    sums = np.moveaxis(sums, 1 + sink, 0)[0]
     for axis in range(1, size):
-        absent, given = sums.take(0, axis), sums.take(1, axis)
+        absent, given = np.moveaxis(sums, axis, 0)
         sums = np.stack([absent, absent + given, given], axis)
     is_non_parent = (families[:, 0] & ~families[:, 2]) >> np.arange(size)[:, None] & 1
     severed: Ints = (sums.reshape(size, -1) * is_non_parent).sum(axis=0)
@@ -190,5 +191,5 @@ def _list_choices(problem: Problem) -> sinks.Menu:
         first=inside[order].searchsorted(np.arange((1 << size) + 1)),
         pair_of_test=np.where(elementary, problem.pair_of, size * size)[problem.test_order],
         context_of_test=((problem.left | problem.key | problem.right) @ bits)[problem.test_order],
-        may_reverse=not problem.pool.constraints,
+        may_reverse=not problem.pool.constraints.variables,
     )

@@ -40,7 +40,7 @@ class Ranking:
 
     def look_around(self, most_changes: float, watch: Watch) -> None:
         """Offer the DAGs one change away from each ranked one, best first, until there are none new."""
-        candidate, seen = self._candidate, set()
+        candidate, seen = self._candidate, set[Arrows]()
         allowed = sorted(marked_arrows(candidate.problem.allowed))
         while unseen := [arrows for _, arrows in self.entries if arrows not in seen]:
             if seen and (len(seen) * len(allowed) > most_changes or watch.must_stop()):

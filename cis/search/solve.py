@@ -13,7 +13,7 @@ from cis.bitsets import first
 from cis.dag import Dag
 from cis.errors import InputError
 from cis.pool import Pool, World
-from cis.search.candidate import Arrows, Candidate
+from cis.search.candidate import Arrow, Arrows, Candidate
 from cis.search.closed import OrderSearch, competes, fence_in
 from cis.search.descent import Descent
 from cis.search.parts import find_parts
@@ -105,7 +105,7 @@ class _Solver:
         by_part: dict[int, dict[Split, int]] = defaultdict(dict)
         for split, weight in self._statements.items():
             by_part[int(self._parts[first(split.left)])][split] = weight
-        arrows, bound = set(), 0
+        arrows, bound = set[Arrow](), 0
         for part in wide:
             problem = Problem(self._pool, by_part[part], self._parts, part)
             found, least = self._solve_part(problem)
@@ -145,7 +145,8 @@ class _Solver:
 
     def _rank(self, problem: Problem, start: Arrows | None, places: int, floor: int) -> tuple[Ranking, int]:
         """The best DAGs that can be found from `start`, and a cost that no other is below."""
-        settings, provable = self._settings, problem
+        settings = self._settings
+        provable: Problem | None = problem
         if self._world is World.OPEN:
             ranking = Ranking(problem, places)
         else:

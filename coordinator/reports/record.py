@@ -133,7 +133,7 @@ def _overruled(account: Account, conflicts: Mapping[Claim, Conflict]) -> list[Re
     for claim, citation in account.citations.items():
         standing, members = conflicts[claim]
         rules = []
-        if constraints:
+        if constraints.variables:
             named = set(account.pool.universe.named(union(map(verdicts.variables_of, [claim, *members]))))
             rules += [f"{arrow_text(edge)} is required" for edge in sorted(constraints.required) if named & set(edge)]
             rules += [

@@ -36,7 +36,7 @@ def _verdict(result: Record) -> list[str]:
     if result["status"] == "perfect":
         finding = "nothing is overruled, and the network implies exactly what the agents' statements derive"
     elif result["status"] == "consistent":
-        finding = "nothing is overruled; the network may imply more than the agents stated, as is usual with partial knowledge"
+        finding = "nothing is overruled; the network may imply more than the agents stated between them"
     elif all(claim["unrepresented"] for claim in result["overruled"]):
         finding = f"{counted(lost, 'statement is', 'statements are')} left unrepresented"
     else:

@@ -24,32 +24,33 @@ def vote_distances(views, truth):
     return [distance(edge_vote(views, threshold), truth) for threshold in THRESHOLDS]
 
 
-def within_the_rules(views, truth):
-    """The truth, less the arrows that nobody drew, plus those that nobody left out: a result must do much the same."""
-    drawn = {edge for view in views for edge in view.edges}
-    graph = nx.DiGraph(edge for edge in truth.edges if edge in drawn)
-    graph.add_nodes_from(truth)
-    for a, b in sorted(drawn):
-        if all(view.has_edge(a, b) for view in views if a in view and b in view) and not nx.has_path(graph, b, a):
-            graph.add_edge(a, b)
-    return graph
+def forced_errors(views, truth, found):
+    """Errors that the rules on drawn arrows force: true links nobody drew, and false ones nobody left out."""
+
+    def drew(a, b):
+        return [view.has_edge(a, b) or view.has_edge(b, a) for view in views if a in view and b in view]
+
+    false = [edge for edge in found.edges if not truth.has_edge(*edge) and not truth.has_edge(*edge[::-1])]
+    return sum(not any(drew(*edge)) for edge in truth.edges), sum(all(drew(*edge)) for edge in false)
 
 
 def accuracy(seed):
-    """total distance to the truth over four networks and three seeds; the best vote is chosen for each pool"""
+    """total distance to the truth over four networks and five seeds; the best vote is chosen for each pool"""
     kinds = {habit: {"habit": habit} for habit in ("statistical", "causal", "mixed", "direct")}
     for kind, settings in (kinds | {"full, noise 0.2": {"habit": "causal", "share": 1, "noise": 0.2}}).items():
-        ours = best = half = ruled = slowest = 0
+        rows, slowest = [], 0
         for truth in map(read_structure, NETWORKS):
-            for case in range(seed, seed + 3):
+            for case in range(seed, seed + 5):
                 views = make_views(truth, seed=case, **settings)
-                found, seconds, _, _ = merge(views, truth)
-                votes = vote_distances(views, truth)
-                ours, best, half = ours + found, best + min(votes), half + votes[THRESHOLDS.index(0.5)]
-                ruled, slowest = ruled + distance(within_the_rules(views, truth), truth), max(slowest, seconds)
+                found, seconds, _, result = merge(views, truth)
+                votes, slowest = vote_distances(views, truth), max(slowest, seconds)
+                rows.append(
+                    [found, min(votes), votes[THRESHOLDS.index(0.5)], *forced_errors(views, truth, graph_of(result))]
+                )
+        ours, best, half, undrawn, unopposed = np.sum(rows, axis=0)
         print(
-            f"{kind:16} Accord {ours:4}, best vote {best:4} ({ours / max(best, 1):.2f}), vote at 0.5 {half:4}, "
-            f"the truth within the rules {ruled:4}; slowest pool {slowest:.1f} s"
+            f"{kind:16} Accord {ours} ({undrawn} never drawn, {unopposed} never opposed), "
+            f"best vote {best} ({ours / max(best, 1):.2f}), vote at 0.5 {half}; slowest pool {slowest:.1f} s"
         )
 
 
@@ -61,7 +62,8 @@ def scale(seed):
         views = make_views(truth, habit, seed, count)
         found, seconds, memory, _ = merge(views, truth)
         print(
-            f"{name} {habit}, {count} views: Accord {found}, best vote {min(vote_distances(views, truth))}; {seconds:.1f} s, {memory:.0f} MB"
+            f"{name} {habit}, {count} views: Accord {found}, best vote {min(vote_distances(views, truth))}; "
+            f"{seconds:.1f} s, {memory:.0f} MB"
         )
 
 
@@ -81,7 +83,8 @@ def trust(seed):
             alone += merge(views[:6], truth, "--no-validate")[0]
             fixed += merge(views, truth, "--no-validate")[0]
     print(
-        f"distance: the six alone {alone}, all nine {fixed}, with --trust learn {learnt}; random ones last in {ranked_last} of {pools}"
+        f"distance: the six alone {alone}, all nine {fixed}, with --trust learn {learnt}; "
+        f"random ones last in {ranked_last} of {pools}"
     )
 
 

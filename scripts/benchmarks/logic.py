@@ -107,7 +107,8 @@ def scattered(seed):
         lines = scattered_statements(truth, 200, np.random.default_rng(case))
         result, seconds, _ = resolve_files(["\n".join(lines[start::5]) for start in range(5)], ".ci")
         print(
-            f"seed {case}: {result['status']}, distance {distance(graph_of(result), truth)}, cover {len(result['cover'])}, {seconds:.1f} s"
+            f"seed {case}: {result['status']}, distance {distance(graph_of(result), truth)}, "
+            f"cover {len(result['cover'])}, {seconds:.1f} s"
         )
 
 

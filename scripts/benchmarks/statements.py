@@ -37,7 +37,8 @@ def eight(seed):
     runs = [prove(noisy_tests(8, case)[1]) for case in range(seed, seed + 20)]
     seconds = sorted(seconds for _, seconds in runs)
     print(
-        f"{sum(result['optimal'] for result, _ in runs)} proved; median {seconds[10]:.2f} s, slowest {seconds[-1]:.1f} s"
+        f"{sum(result['optimal'] for result, _ in runs)} proved; "
+        f"median {seconds[10]:.2f} s, slowest {seconds[-1]:.1f} s"
     )
 
 
@@ -51,7 +52,8 @@ def large(seed):
             shares.append(result["cost"] / violated_weight(truth, tests))
             slowest = max(slowest, seconds)
         print(
-            f"{size} variables: cost {min(shares):.2f} to {max(shares):.2f} of the generating DAG's; slowest {slowest:.1f} s"
+            f"{size} variables: cost {min(shares):.2f} to {max(shares):.2f} of the generating DAG's; "
+            f"slowest {slowest:.1f} s"
         )
 
 
