@@ -1,2 +1,10 @@
+from . import beliefs as beliefs
 from .agent import Agent as Agent
+from .believer import Believer as Believer
+from .rules.rule import Batch as Batch
+from .rules.rule import Rule as Rule
 from .sources.origins import Text as Text
+from .swarm.simulation import Simulation as Simulation
+from .swarm.simulation import simulate as simulate
+from .swarm.sweeps import Sweep as Sweep
+from .swarm.sweeps import sweep as sweep

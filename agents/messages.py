@@ -3,7 +3,7 @@
 Messages are frozen and hold plain data. They know nothing of how they travel.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
@@ -21,6 +21,18 @@ class Party(Protocol):
     """Whatever a runtime can host."""
 
     def answer(self, request: Request[Reply]) -> Reply: ...
+
+
+class Runtime(Protocol):
+    def ask(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply]:
+        """Each named party's reply. If several refuse their input, the first in order raises."""
+
+
+@dataclass(frozen=True)
+class Connect(Request[None]):
+    """From the runtime to a party that talks to its peers: `post` sends one a request, and does not wait."""
+
+    post: Callable[[str, Request[None]], object]
 
 
 @dataclass(frozen=True)

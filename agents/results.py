@@ -1,10 +1,13 @@
 """What every job returns: plain data that prints as a report, and is saved whole or not at all."""
 
+import csv
+import io
 import json
 import os
+import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,10 +15,21 @@ from typing import Any, ClassVar
 from cis.errors import InputError
 
 Writer = Callable[[Any, Path], object]
+_FORMULA = re.compile(r"^(?=\s*[=+\-@])")
 
 
 def text_writer(render: Callable[[Any], str], encoding: str = "utf-8") -> Writer:
     return lambda result, path: path.write_text(render(result).rstrip("\n") + "\n", encoding, newline="")
+
+
+def csv_text(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] = ()) -> str:
+    """A spreadsheet would run a text that starts like a formula, so that gets an apostrophe."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns or rows[0])
+    for row in rows:
+        writer.writerow(_FORMULA.sub("'", cell) if isinstance(cell, str) else cell for cell in row.values())
+    return text.getvalue()
 
 
 @contextmanager

@@ -47,7 +47,7 @@ def _compile(function: Function, **flags: Any) -> Function:
     fingerprint = _fingerprint(function)
     # Numba names a cache file after the function, and misses a change to a callee in another module.
     function.__qualname__ += f"_{fingerprint}"
-    compiled = njit(function, error_model="numpy", no_cfunc_wrapper=True, **flags)
+    compiled = njit(function, error_model="numpy", **{"no_cfunc_wrapper": True} | flags)
     compiled.fingerprint = fingerprint
     # Left alone, Numba compiles a function again for each constant that it is called with.
     specialise = compiled.get_call_template
@@ -65,6 +65,15 @@ def allocating_kernel(function: Function) -> Function:
     return _compile(function, cache=True, nogil=True, _nrt=True)
 
 
+def callback(function: Function) -> Function:
+    """A kernel that other kernels may also call through a pointer."""
+    return _compile(function, cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=False)
+
+
+def allocating_routine(function: Function) -> Function:
+    return _compile(function, no_cpython_wrapper=True, _nrt=True)
+
+
 def routine(function: Function) -> Function:
     return _compile(function, no_cpython_wrapper=True, _nrt=False)
 
@@ -78,10 +87,15 @@ def expanded(function: Function) -> Function:
     return _compile(function, no_cpython_wrapper=True, _nrt=False, inline="always")
 
 
+def thread_count() -> int:
+    """One a core, or as many as NUMBA_NUM_THREADS says."""
+    return int(config.NUMBA_NUM_THREADS)
+
+
 @cache
 def threads() -> ThreadPoolExecutor:
-    """One thread a core, or as many as NUMBA_NUM_THREADS says, for running kernels side by side."""
-    return ThreadPoolExecutor(config.NUMBA_NUM_THREADS, "accord")
+    """For running kernels side by side."""
+    return ThreadPoolExecutor(thread_count(), "accord")
 
 
 if hasattr(os, "register_at_fork"):
@@ -99,6 +113,21 @@ def _lowest_bit(_: Any, word: Any) -> Any:
     return types.int64(types.int64), emit
 
 
+def _reinterpret(source: Any, target: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.bitcast(arguments[0], context.get_value_type(target))
+
+    return intrinsic(lambda _, value: (target(source), emit))
+
+
+def _multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    signature = types.float64(types.float64, types.float64, types.float64)
+    return signature, lambda context, builder, signature, arguments: builder.fma(*arguments)
+
+
+multiply_add: Callable[[float, float, float], float] = intrinsic(_multiply_add)  # a * b + c, rounded once
+bits_of_float: Callable[[float], int] = _reinterpret(types.float64, types.int64)
+float_of_bits: Callable[[int], float] = _reinterpret(types.int64, types.float64)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 

@@ -8,14 +8,14 @@ from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from agents.agent import Agent
-from agents.messages import Testify
+from agents.messages import Runtime, Testify
 from agents.sources.origins import File, Origin, Text, origin_of
 from cis.errors import InputError
 from cis.sources import Knowledge, Source, StatementList
 from cis.work import Watch
 from coordinator.naming import Naming
 from coordinator.options import SourceOptions
-from coordinator.runtimes import Runtime, open_runtime
+from coordinator.runtimes import open_runtime
 
 Sources: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Mapping[str, Any]
 

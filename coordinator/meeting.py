@@ -1,14 +1,13 @@
 """`agenda`: what a consensus meeting has to talk about, in the order that matters."""
 
-import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from agents.results import Result, Writer, text_writer
+from agents.results import Result, Writer, csv_text, text_writer
+from agents.text import printable
 from cis.dag import Edge
 from cis.errors import InputError
 from cis.explain.adjustment import Adjustment, find_adjustment
@@ -18,7 +17,6 @@ from cis.work import Watch
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
 from coordinator.reports.record import FORMAT, Record
-from coordinator.reports.text import printable
 from coordinator.resolving import find_answer
 
 _HEADINGS = {
@@ -30,6 +28,7 @@ _HEADINGS = {
     Topic.UNCHECKED: "Seen by one agent only",
 }
 _SIDES = "drew", "reversed", "indirect", "no_path"
+_COLUMNS = "topic", "from", "to", "k", "n", *_SIDES, "loop", "changes_adjustment"
 
 
 @dataclass(frozen=True)
@@ -45,24 +44,14 @@ class Agenda(Result):
         return self.record
 
     def to_csv(self) -> str:
-        rows = [["topic", "from", "to", "k", "n", *_SIDES, "loop", "changes_adjustment"]]
+        rows = []
         for item in self.record["items"]:
-            counts, sides = [str(len(item["drew"])), str(item["saw"])], ["; ".join(item[side]) for side in _SIDES]
+            ends, sides = self._named([item["from"], item["to"]]), ["; ".join(item[side]) for side in _SIDES]
             changes = {True: "yes", False: "no", None: ""}[item["changes_adjustment"]]
-            rows.append(
-                [
-                    item["topic"],
-                    *self._named([item["from"], item["to"]]),
-                    *counts,
-                    *sides,
-                    " -> ".join(self._named(item["loop"])),
-                    changes,
-                ]
-            )
-        text = io.StringIO()
-        # A spreadsheet would run a cell that starts like a formula.
-        csv.writer(text).writerows([re.sub(r"^(?=\s*[=+\-@])", "'", cell) for cell in row] for row in rows)
-        return text.getvalue()
+            loop = " -> ".join(self._named(item["loop"]))
+            cells = item["topic"], *ends, len(item["drew"]), item["saw"], *sides, loop, changes
+            rows.append(dict(zip(_COLUMNS, cells, strict=True)))
+        return csv_text(rows, _COLUMNS)
 
     def __str__(self) -> str:
         """Markdown."""

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import coordinator
+from agents.text import printable
 from cis.errors import InputError
+from coordinator.cli.grids import sweep_arguments
 from coordinator.cli.parser import COMMANDS, build_parser
-from coordinator.reports.text import printable
 
 RESULT, CONFLICT, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
@@ -36,16 +36,25 @@ def _run(given: dict[str, Any]) -> int:
     from coordinator.cli.progress import showing_progress
 
     name, as_json, outputs = given.pop("command"), given.pop("json"), list(map(Path, given.pop("output")))
+    command = COMMANDS[name]
     fail_on_conflict = given.pop("fail_on_conflict", False)
     inputs = {Path(source).resolve() for source in given.get("sources", ())}
     for path in outputs:
-        getattr(coordinator, COMMANDS[name].result).writer_for(path)
+        getattr(command.package, command.result).writer_for(path)
         if path.resolve() in inputs:
             raise InputError("is one of the sources, and would be overwritten", str(path))
 
+    own_journal = None
+    if name == "sweep":
+        own_journal = Path(f"{outputs[0]}.journal") if outputs and not given["journal"] else None
+        given = sweep_arguments(given | {"journal": given["journal"] or own_journal})
+
     with showing_progress() as progress:
-        result = getattr(coordinator, name)(progress=progress, **given)
-    for path in outputs:
-        result.save(path)
+        result = getattr(command.package, name)(progress=progress, **given)
+        for path in outputs:
+            progress(f"Writing {printable(path.name)}")
+            result.save(path)
+    if own_journal:
+        own_journal.unlink()
     print(result.to_json() if as_json else result, flush=True)
     return CONFLICT if fail_on_conflict and result.status == "resolved" else RESULT

@@ -1,19 +1,24 @@
 """The commands and their flags, made from the same declarations as the Python keywords."""
 
+import re
 from argparse import ArgumentParser, BooleanOptionalAction
 from dataclasses import fields
 from typing import Any, NamedTuple
 
+import agents
+import coordinator
 from agents.settings import flag_of
+from agents.swarm.setup import Setup
 from coordinator.options import ResolveOptions, SourceOptions
 
 
 class Command(NamedTuple):
-    """It runs the function of its name in `coordinator`, which returns the class named by `result`."""
+    """It runs the function of its name in `package`, which returns the class named by `result`."""
 
     summary: str
     options: Any
     result: str
+    package: Any = coordinator
 
 
 COMMANDS = {
@@ -21,6 +26,10 @@ COMMANDS = {
     "reduce": Command("find the cover, and what each removed statement follows from", SourceOptions, "Reduction"),
     "implies": Command("say whether the sources derive a statement", SourceOptions, "Deduction"),
     "agenda": Command("list where drawn graphs agree and differ, for a meeting", ResolveOptions, "Agenda"),
+    "simulate": Command("run a best-of-n experiment many times", Setup, "Simulation", agents),
+    "sweep": Command(
+        "simulate a grid: any flag takes a list, A,B,C, or a range, START:STOP:STEP", Setup, "Sweep", agents
+    ),
 }
 
 
@@ -29,6 +38,8 @@ def build_parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, command in COMMANDS.items():
         flags = commands.add_parser(name, help=command.summary, description=command.summary, allow_abbrev=False)
+        # Without this, argparse takes values such as -inf and -20:20:5 for flags.
+        flags._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
         if issubclass(command.options, SourceOptions):
             flags.add_argument("sources", nargs="+", metavar="SOURCE", help="a file; each is one agent")
         if name == "implies":
@@ -44,11 +55,15 @@ def build_parser() -> ArgumentParser:
         )
         if name == "resolve":
             flags.add_argument("--fail-on-conflict", action="store_true", help="exit with 1 if anything is overruled")
-        _add_settings(flags, command.options)
+        if name == "sweep":
+            flags.add_argument(
+                "--journal", metavar="FILE", help="keep finished cells here; beside the first output otherwise"
+            )
+        _add_settings(flags, command.options, name == "sweep")
     return parser
 
 
-def _add_settings(flags: ArgumentParser, options: Any) -> None:
+def _add_settings(flags: ArgumentParser, options: Any, all_repeat: bool) -> None:
     for declared in fields(options):
         about, default = declared.metadata, declared.default
         text = about["help"] + (
@@ -64,5 +79,8 @@ def _add_settings(flags: ArgumentParser, options: Any) -> None:
             )
         else:
             flags.add_argument(
-                flag_of(declared), action="append" if about["repeats"] else "store", metavar=about["metavar"], help=text
+                flag_of(declared),
+                action="append" if about["repeats"] or all_repeat else "store",
+                metavar=about["metavar"],
+                help=text,
             )

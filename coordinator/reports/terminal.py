@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 
+from agents.text import table
 from cis.statements import arrow_text, quoted
 from coordinator.reports.record import Record
-from coordinator.reports.text import amount, counted, few, place, sections, table, warning_lines
+from coordinator.reports.text import amount, counted, few, place, sections, warning_lines
 
 _MOST_LINES = 250  # in one section
 _MOST_EXPLAINED = 25

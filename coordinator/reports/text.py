@@ -1,15 +1,9 @@
 """Small pieces of prose that all reports share."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-_UNPRINTABLE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def printable(text: str) -> str:
-    """With nothing left that a terminal would obey."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+from agents.text import printable
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -26,12 +20,6 @@ def few(names: Sequence[str], most: int = 8, between: str = ", ") -> str:
 
 def place(cited: dict[str, Any]) -> str:
     return str(cited["agent"]) + (f", line {cited['line']}" if cited["line"] else "")
-
-
-def table(rows: Iterable[Sequence[str]], indent: str = "  ") -> list[str]:
-    rows = list(rows)
-    widths = [min(max(map(len, column)), 48) for column in zip(*rows, strict=True)]
-    return [(indent + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
 
 
 def warning_lines(warnings: Sequence[dict[str, Any]]) -> list[str]:

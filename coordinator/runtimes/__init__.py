@@ -2,15 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import Protocol
 
-from agents.messages import Party, Reply, Request
+from agents.messages import Party, Runtime
 from coordinator.runtimes.inline import Inline
-
-
-class Runtime(Protocol):
-    def ask(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply]:
-        """Each named party's reply. If several refuse their input, the first in order raises."""
 
 
 @contextmanager

@@ -52,6 +52,8 @@ def embedded_ray() -> Iterator[None]:
                     object_store_memory=256 << 20,
                     logging_level=logging.ERROR,
                     log_to_driver=False,
+                    # Batches of beliefs travel inside the call, which is quicker than through the object store.
+                    _system_config={"max_direct_call_object_size": 4 << 20},
                     job_config=_job_config(),
                 )
             yield
@@ -73,9 +75,10 @@ def _job_config() -> Any:
 
 
 @contextmanager
-def on_ray(parties: Mapping[str, Party]) -> Iterator["OnRay"]:
+def on_ray(parties: Mapping[str, Party], as_peers: bool = False) -> Iterator["OnRay"]:
+    """Peers each get an actor of their own, and can post to one another while they work."""
     with embedded_ray():
-        runtime = OnRay(parties)
+        runtime = OnRay(parties, as_peers)
         try:
             yield runtime
         finally:
@@ -83,14 +86,18 @@ def on_ray(parties: Mapping[str, Party]) -> Iterator["OnRay"]:
 
 
 class OnRay:
-    def __init__(self, parties: Mapping[str, Party]) -> None:
+    def __init__(self, parties: Mapping[str, Party], as_peers: bool) -> None:
         import ray
 
         names = list(parties)
-        count = min(len(names), _ACTORS_PER_CORE * int(ray.cluster_resources().get("CPU", 1)))
+        count = (
+            len(names) if as_peers else min(len(names), _ACTORS_PER_CORE * int(ray.cluster_resources().get("CPU", 1)))
+        )
         self._shares = [names[len(names) * n // count : len(names) * (n + 1) // count] for n in range(count)]
-        host: Any = ray.remote(num_cpus=0, scheduling_strategy="SPREAD")(Inline)
+        host: Any = ray.remote(Inline).options(num_cpus=0, scheduling_strategy="SPREAD", max_concurrency=1 + as_peers)
         self._actors = [host.remote({name: parties[name] for name in share}) for share in self._shares]
+        if as_peers:
+            ray.get([actor.connect.remote(dict(zip(names, self._actors, strict=True))) for actor in self._actors])
 
     def ask(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply]:
         import ray

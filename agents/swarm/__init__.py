@@ -1,0 +1,1 @@
+"""The best-of-n simulator: many agents that observe, meet and fuse beliefs under one rule."""
