@@ -3,7 +3,7 @@ from .agent import Agent as Agent
 from .believer import Believer as Believer
 from .rules.rule import Batch as Batch
 from .rules.rule import Rule as Rule
-from .sources.origins import Text as Text
+from .sources.content import Text as Text
 from .swarm.simulation import Simulation as Simulation
 from .swarm.simulation import simulate as simulate
 from .swarm.sweeps import Sweep as Sweep

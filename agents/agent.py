@@ -1,36 +1,76 @@
 """One party: it reads and holds its own source, and answers the coordinator's requests."""
 
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
-from agents.messages import Adopt, Outlook, Reply, Request, Testify
-from agents.sources.origins import Origin, Reading, read
+from agents.brief import Brief
+from agents.messages import Adopt, Agree, Marginalise, Outlook, Reading, Reply, Request, Tabulate, Testify
+from agents.sources.document import Document
+from agents.sources.origins import Origin, read
+from agents.sources.text import folded
+from cis.errors import InputError
 from cis.sources import Drawing
+from cis.tables.model import Model, Table, state_key
 
 
 class Agent:
-    def __init__(self, origin: Origin) -> None:
-        self._origin = origin
+    def __init__(self, origin: Origin, brief: Brief | None = None) -> None:
+        self._origin, self._brief = origin, brief or Brief()
+        self._terms = Agree({}, {}, {})
+        self._model: Model | None = None
         self.outlook: Outlook | None = None
 
     def answer(self, request: Request[Reply]) -> Reply:
+        reply: Any = None
         match request:
             case Testify():
-                return cast(Reply, self._reading)
+                reply = self._testify()
+            case Agree():
+                self._agree(request)
+            case Tabulate():
+                reply = [self._model and self._model.conditional(family) for family in request.families]
+            case Marginalise():
+                reply = [self._marginal(variables, request) for variables in request.sets]
             case Adopt():
-                self.outlook = self._compare(request)
-                return cast(Reply, self.outlook)
-        raise TypeError(f"an agent cannot answer {request!r}")
+                reply = self.outlook = self._compare(request)
+            case _:
+                raise TypeError(f"an agent cannot answer {request!r}")
+        return cast(Reply, reply)
 
     @cached_property
-    def _reading(self) -> Reading:
-        return read(self._origin)
+    def _source(self) -> tuple[Document, str]:
+        return read(self._origin, self._brief)
+
+    def _testify(self) -> Reading:
+        (document, format_name), file = self._source, getattr(self._origin, "name", None)
+        states = dict(document.model.states) if document.model else {}
+        recodes = {folded(name): codes for name, codes in self._brief.recodes.items()}
+        for name in (name for name in states if folded(name) in recodes):
+            new = {state_key(old): new for old, new in recodes[folded(name)].items()}
+            states[name] = tuple(new.get(state_key(state), state) for state in states[name])
+            if len(set(states[name])) < len(states[name]):
+                raise InputError(f"--recode: a network's states cannot be merged, as those of {name!r} would be", file)
+        return Reading(document.knowledge, format_name, file, list(document.warnings), document.constraints, states)
+
+    def _agree(self, terms: Agree) -> None:
+        model, self._terms = self._source[0].model, terms
+        if model and terms.states:
+            self._model = model.renamed(self._common_name).restated(terms.states, terms.places)
+
+    def _common_name(self, name: str) -> str:
+        return self._terms.renames.get(name, name)
+
+    def _marginal(self, variables: tuple[str, ...], request: Marginalise) -> Table | None:
+        if not self._model or self._model.lacking([*variables, *request.given]):
+            return None
+        return self._model.marginal(variables, request.given)
 
     def _compare(self, common: Adopt) -> Outlook:
-        own = self._reading.knowledge
+        own = self._source[0].knowledge
         if not isinstance(own, Drawing):
             return Outlook(common.edges, common.confounded, (), (), (), common.unmet)
-        drawn, edges = set(own.renamed(lambda name: common.renames.get(name, name)).arrows), set(common.edges)
+        own, edges = own.renamed(self._common_name) if self._terms.renames else own, set(common.edges)
+        drawn = {*own.arrows, *(link[::-1] if link[::-1] in edges else link for link in own.undirected)}
         turned = {arrow for arrow in drawn - edges if arrow[::-1] in edges}
         added = {edge for edge in edges - drawn if edge[::-1] not in drawn}
         dropped = drawn - edges - turned

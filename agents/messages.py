@@ -3,12 +3,14 @@
 Messages are frozen and hold plain data. They know nothing of how they travel.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, Protocol, TypeVar
 
-from agents.sources.origins import Reading
+from cis.constraints import Constraints
 from cis.dag import Edge
+from cis.sources import Knowledge, Line
+from cis.tables.model import States, Table
 
 Reply = TypeVar("Reply")
 
@@ -35,9 +37,44 @@ class Connect(Request[None]):
     post: Callable[[str, Request[None]], object]
 
 
+class Reading(NamedTuple):
+    """In the source's own names. Tables stay with the agent."""
+
+    knowledge: Knowledge
+    format: str
+    file: str | None
+    warnings: list[tuple[Line, str]]
+    constraints: Constraints
+    states: States
+
+
 @dataclass(frozen=True)
 class Testify(Request[Reading]):
     """Read your source, and say what it claims."""
+
+
+@dataclass(frozen=True)
+class Agree(Request[None]):
+    """From here on, use these names and states. `places` says where each state stands among your own."""
+
+    renames: Mapping[str, str]
+    states: States
+    places: Mapping[str, Sequence[int]]
+
+
+@dataclass(frozen=True)
+class Tabulate(Request[list[Table | None]]):
+    """Give your own table for each of these families, child last, if you have just that family."""
+
+    families: Sequence[tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Marginalise(Request[list[Table | None]]):
+    """Give your distribution of each of these sets, if you have one."""
+
+    sets: Sequence[tuple[str, ...]]
+    given: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,9 +91,8 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Adopt(Request[Outlook]):
-    """Here is the common network on your scope. `renames` leads from your names to the common ones."""
+    """Here is the common network on your scope."""
 
     edges: tuple[Edge, ...]
     confounded: tuple[Edge, ...]
-    renames: Mapping[str, str]
     unmet: tuple[str, ...]

@@ -7,7 +7,7 @@ import os
 import re
 import secrets
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
@@ -15,7 +15,7 @@ from typing import Any, ClassVar
 from cis.errors import InputError
 
 Writer = Callable[[Any, Path], object]
-_FORMULA = re.compile(r"^(?=\s*[=+\-@])")
+_FORMULA = re.compile(r"^(?='*\s*[=+\-@])")
 
 
 def text_writer(render: Callable[[Any], str], encoding: str = "utf-8") -> Writer:
@@ -66,8 +66,15 @@ class Result(ABC):
     def save(self, path: str | os.PathLike[str]) -> None:
         """The extension picks the format."""
         writer = self.writer_for(Path(path))
-        with replacing(Path(path)) as scratch:
-            writer(self, scratch)
+        try:
+            with replacing(Path(path)) as scratch:
+                writer(self, scratch)
+        except InputError as error:
+            raise error.at(str(path)) from None
+
+    def paths(self, path: str | os.PathLike[str]) -> Collection[Path]:
+        """The files that `save` writes."""
+        return [Path(path)]
 
     @classmethod
     def writer_for(cls, path: Path) -> Writer:

@@ -104,6 +104,16 @@ class Universe:
     def named(self, bits: int) -> tuple[str, ...]:
         return tuple(map(self.names.__getitem__, members(bits)))
 
+    def parents(self, arrows: Iterable[tuple[str, str]]) -> list[int]:
+        """For each variable, those that point at it."""
+        found = [0] * len(self.names)
+        for tail, head in arrows:
+            found[self.index[head]] |= self._bit[tail]
+        return found
+
+    def neighbours(self, links: Iterable[tuple[str, str]]) -> list[int]:
+        return self.parents(arrow for link in links for arrow in (link, link[::-1]))
+
 
 def unknown_variable(name: object) -> InputError:
     return InputError(f"unknown variable {name!r}")

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from cis.bitsets import Universe, is_subset, members, to_matrix, transpose, union, unknown_variable
 from cis.compiled import Indices
 from cis.errors import InputError
+from cis.orientation import orient
 from cis.separation import OVERLAPPING, SEPARATED, answer, graph_array
 from cis.statements import Names, Split, Statement, arrow_text, as_names
 
@@ -35,10 +36,7 @@ class Dag:
     def __init__(self, edges: Iterable[Edge] = (), variables: Iterable[str] = ()) -> None:
         edges = list(edges)
         universe = Universe(chain(variables, *edges))
-        parents = [0] * len(universe)
-        for tail, head in edges:
-            parents[universe.index[head]] |= 1 << universe.index[tail]
-        self._adopt(universe, parents)
+        self._adopt(universe, universe.parents(edges))
 
     @classmethod
     def from_parents(cls, universe: Universe, parents: Sequence[int]) -> "Dag":
@@ -154,28 +152,24 @@ class Dag:
         return set(self.variables) == set(other.variables) and self.equivalence_class == other.equivalence_class
 
     def oriented(self, may_point: Callable[[int, int], bool]) -> "Dag | None":
-        """An equivalent DAG in which `may_point(tail, head)` holds for every edge, if there is one.
+        """An equivalent DAG in which `may_point(tail, head)` holds for every edge, if there is one."""
+        parents = orient(self.universe.neighbours(self.edges), self.universe.parents(self.compelled), may_point)
+        return None if parents is None else Dag.from_parents(self.universe, parents)
 
-        Sinks are peeled off (Dor and Tarsi 1992), the last variable first, so that reversible edges
-        tend to follow the order of the variables.
-        """
-        size, index = len(self.order), self.universe.index
-        near = [up | down for up, down in zip(self.parent_bits, transpose(self.parent_bits, size), strict=True)]
-        fixed_in, fixed_out = [0] * size, [0] * size
-        for tail, head in self.compelled:
-            fixed_in[index[head]] |= 1 << index[tail]
-            fixed_out[index[tail]] |= 1 << index[head]
-
-        parents, remaining, untried = [0] * size, self.universe.everything, self.universe.everything
-        while untried:
-            v = untried.bit_length() - 1
-            untried ^= 1 << v
-            left = near[v] & remaining
-            if fixed_out[v] & remaining or not all(may_point(u, v) for u in members(left)):
-                continue
-            if all(is_subset(left, near[u] | 1 << u) for u in members(left & ~fixed_in[v])):
-                parents[v], remaining, untried = left, remaining ^ 1 << v, untried | left
-        return None if remaining else Dag.from_parents(self.universe, parents)
+    def within(self, scope: Names) -> "Dag":
+        """The sparsest DAG on the scope, in this one's order, that implies nothing that this one does not."""
+        inside, children = self.universe.bits(as_names(scope)), transpose(self.parent_bits, len(self.order))
+        edges, earlier, ancestry = list[Edge](), 0, 0
+        for v in (v for v in self.order if inside >> v & 1):
+            ancestry |= self.ancestor_bits[v] | 1 << v
+            reached = fresh = 1 << v
+            while fresh:  # through the hidden variables of the moral graph
+                families = fresh | union(children[u] for u in members(fresh)) & ancestry
+                fresh = (families | union(self.parent_bits[u] for u in members(families))) & ~reached
+                reached, fresh = reached | fresh, fresh & ~earlier
+            edges += [(parent, self.variables[v]) for parent in self.universe.named(reached & earlier)]
+            earlier |= 1 << v
+        return Dag(edges, self.universe.named(inside))
 
     def find_path(self, start: str, end: str, avoiding: Names = ()) -> tuple[str, ...] | None:
         """A shortest directed path with none of `avoiding` inside it."""

@@ -1,7 +1,7 @@
 """The pooled claims of several sources, over one universe of variables in order of name."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
@@ -14,7 +14,7 @@ from cis.compiled import Ints
 from cis.constraints import UNCONSTRAINED, Constraints
 from cis.dag import Edge
 from cis.errors import InputError
-from cis.sources import Assertion, Drawing, Line, Source, StatementList
+from cis.sources import Assertion, Drawing, Form, Line, Source, StatementList
 from cis.statements import Split
 from cis.theory import Theory
 
@@ -37,10 +37,21 @@ class View:
     scope: Ints
     arrows: NDArray[np.bool_]
     confounded: NDArray[np.bool_]
+    undirected: NDArray[np.bool_]
 
     @cached_property
     def links(self) -> NDArray[np.bool_]:
-        return self.arrows | self.arrows.T
+        return self.arrows | self.arrows.T | self.undirected
+
+    @property
+    def is_markov(self) -> bool:
+        return self.drawing.form is Form.MARKOV
+
+    def silence_price(self, silence: float) -> int:
+        """A DAG may need chords to stand for a Markov network, so all its unlinked pairs weigh less than a triple."""
+        size = len(self.drawing.variables)
+        unlinked = size * (size - 1) // 2 - len(self.drawing.undirected)
+        return self.price(min(silence, 1) * prices.TRIPLE / (unlinked + 1) if self.is_markov else silence * prices.PAIR)
 
     def price(self, share: float) -> int:
         return prices.to_units(share * self.source.weight)
@@ -79,7 +90,7 @@ class Pool:
         self.entries = [entry for source, listing in self.lists for entry in self._entries(source, listing)]
         # A generous count of each graph's pairs, arrows and triples, so that no DAG costs more than the total.
         drawn = sum(
-            view.price(max(silence, 2)) * (len(view.scope) + len(view.drawing.arrows)) * len(view.scope)
+            view.price(max(silence, 2)) * (len(view.scope) + int(view.links.sum()) // 2) * len(view.scope)
             for view in self.views
         )
         self.total_units = (
@@ -92,6 +103,10 @@ class Pool:
     def only_independence(self) -> bool:
         """Whether every source is a list of independence statements."""
         return not self.views and all(listing.denies_nothing for _, listing in self.lists)
+
+    @property
+    def only_markov_networks(self) -> bool:
+        return not self.lists and all(view.is_markov for view in self.views)
 
     @property
     def usual_world(self) -> World:
@@ -130,12 +145,21 @@ class Pool:
         return union(self.universe.bits(listing.variables) for _, listing in self.lists)
 
     @cached_property
+    def free_variables(self) -> int:
+        """Those that any arrow may join, drawn or not."""
+        scopes = (view.drawing.variables for view in self.views if view.is_markov and view.source.weight)
+        return self.listed_variables | union(map(self.universe.bits, scopes))
+
+    @cached_property
     def edge_charge(self) -> int:
         charges = [view.price(prices.DISPUTED_EDGE) for view in self.views if view.source.weight]
         return round(sum(charges) / len(charges)) if charges else 0
 
-    def reweighted(self, weights: Mapping[str, float]) -> "Pool":
-        sources = (replace(source, weight=weights[source.agent]) for source in self.sources)
+    @property
+    def weights(self) -> dict[str, float]:
+        return {source.agent: source.weight for source in self.sources}
+
+    def with_sources(self, sources: Iterable[Source]) -> "Pool":
         return Pool(sources, self.constraints, self.silence, self._logic_work)
 
     def _entries(self, source: Source, listing: StatementList) -> list[Entry]:
@@ -157,11 +181,17 @@ class Pool:
             return marked
 
         scope = np.array([self.universe.index[name] for name in place], np.int64)
-        confounded = matrix(drawing.confounded)
-        return View(source, drawing, scope, matrix(drawing.arrows), confounded | confounded.T)
+        confounded, undirected = matrix(drawing.confounded), matrix(drawing.undirected)
+        return View(
+            source, drawing, scope, matrix(drawing.arrows), confounded | confounded.T, undirected | undirected.T
+        )
 
     def _markov_splits(self, view: View) -> Iterator[Split]:
         """Those that need no hidden variable in a separating set. A drawing with a cycle has none."""
+        if view.is_markov:  # each variable is screened off by its neighbours, whatever chords its DAG needs
+            near, inside = self.universe.neighbours(view.drawing.undirected), bits_of(view.scope.tolist())
+            rests = {v: inside & ~near[v] & ~(1 << v) for v in members(inside)}
+            yield from (Split.of(1 << v, near[v], rest) for v, rest in rests.items() if rest)
         dag = view.drawing.to_dag()
         if dag is None:
             return

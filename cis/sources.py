@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple, TypeAlias
 
+from cis.bitsets import Universe
 from cis.dag import Dag, Edge
 from cis.errors import InputError
-from cis.statements import Statement
+from cis.orientation import orient, triangulate
+from cis.statements import Statement, arrow_text
 
 Line: TypeAlias = int | None  # None for a source that is no file
 Rename: TypeAlias = Callable[[str], str]
@@ -19,6 +21,15 @@ class Habit(StrEnum):
     CAUSAL = "causal"  # an edge, or a chain through variables that it does not know
     STATISTICAL = "statistical"  # those, or any other dependence that such variables leave behind
     DIRECT = "direct"  # an edge only
+
+
+class Form(StrEnum):
+    """What kind of graph a source is. All but drawn ones are presumed to have the statistical habit."""
+
+    DRAWN = "graph"
+    BAYESIAN = "Bayesian network"
+    PARTLY_DIRECTED = "partly directed graph"
+    MARKOV = "Markov network"
 
 
 class Assertion(NamedTuple):
@@ -64,6 +75,8 @@ class Drawing:
     latent: frozenset[str] = frozenset()
     exposures: frozenset[str] = frozenset()
     outcomes: frozenset[str] = frozenset()
+    undirected: Mapping[Edge, Line] = field(default_factory=dict)  # links with no claim of direction, sorted
+    form: Form = Form.DRAWN
 
     def renamed(self, new: Rename) -> "Drawing":
         """Variables that get one name become one, and what was drawn between them goes."""
@@ -79,15 +92,36 @@ class Drawing:
             latent=frozenset(map(new, self.latent)) - observed,
             exposures=frozenset(map(new, self.exposures)),
             outcomes=frozenset(map(new, self.outcomes)),
+            undirected={(min(pair), max(pair)): line for pair, line in pairs(self.undirected)},
+            form=self.form,
         )
 
-    def to_dag(self) -> Dag | None:
-        """The drawing with a variable for each hidden common parent, or None if it has a cycle."""
-        hidden = [(f"\0{place}", end) for place, pair in enumerate(sorted(self.confounded)) for end in pair]
+    def check_acyclic(self) -> None:
         try:
-            return Dag([*self.arrows, *hidden], sorted(self.variables))
-        except InputError:
-            return None
+            Dag(self.arrows)
+        except InputError as error:
+            lines = (line for arrow, line in self.arrows.items() if arrow_text(arrow) in error.cause)
+            raise error.at(line=next(lines, None)) from None
+
+    def is_undirected(self, a: str, b: str) -> bool:
+        return (min(a, b), max(a, b)) in self.undirected
+
+    def to_dag(self) -> Dag | None:
+        """A DAG that implies no more than the drawing, with a variable for each hidden common parent.
+
+        None if the drawing has a cycle, or its undirected links cannot be directed without a new collider.
+        """
+        hidden = [(f"\0{place}", end) for place, pair in enumerate(sorted(self.confounded)) for end in pair]
+        arrows = [*self.arrows, *hidden]
+        if not self.undirected:
+            try:
+                return Dag(arrows, sorted(self.variables))
+            except InputError:
+                return None
+        universe = Universe([*sorted(self.variables), *(tail for tail, _ in hidden)])
+        near = universe.neighbours([*arrows, *self.undirected])
+        parents = triangulate(near) if self.form is Form.MARKOV else orient(near, universe.parents(arrows))
+        return None if parents is None else Dag.from_parents(universe, parents)
 
 
 Knowledge: TypeAlias = StatementList | Drawing
@@ -102,3 +136,8 @@ class Source:
     weight: float = 1.0
     habit: Habit | None = None
     file: str | None = None
+
+    @property
+    def presumed_habit(self) -> Habit | None:
+        is_drawn = not isinstance(self.knowledge, Drawing) or self.knowledge.form is Form.DRAWN
+        return None if is_drawn else Habit.STATISTICAL

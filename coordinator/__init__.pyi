@@ -4,6 +4,9 @@ from .deduction import implies as implies
 from .deduction import reduce as reduce
 from .meeting import Agenda as Agenda
 from .meeting import agenda as agenda
+from .network import Network as Network
+from .posterior import Posterior as Posterior
+from .querying import query as query
 from .resolution import Resolution as Resolution
 from .resolving import resolve as resolve
 from .runtimes.on_ray import embedded_ray as embedded_ray

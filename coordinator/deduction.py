@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 
 from agents.results import Result, Writer, text_writer
 from agents.sources.statement_text import parse_statement
+from agents.sources.stored import FORMAT
 from cis.errors import InputError
 from cis.pool import Pool
 from cis.statements import Split, Statement, listed
 from cis.work import Watch
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import SourceOptions
-from coordinator.reports.record import FORMAT, Record
+from coordinator.reports.record import Record
 from coordinator.reports.terminal import hierarchy_lines
 from coordinator.reports.text import counted, few, place, sections, warning_lines
 

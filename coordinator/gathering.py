@@ -4,15 +4,17 @@ import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from agents.agent import Agent
-from agents.messages import Runtime, Testify
-from agents.sources.origins import File, Origin, Text, origin_of
+from agents.messages import Agree, Runtime, Testify
+from agents.sources.content import File, Text, without_gz
+from agents.sources.origins import Origin, origin_of
 from cis.errors import InputError
 from cis.sources import Knowledge, Source, StatementList
+from cis.tables.model import States, find_state
 from cis.work import Watch
+from coordinator.briefing import brief_agents
 from coordinator.naming import Naming
 from coordinator.options import SourceOptions
 from coordinator.runtimes import open_runtime
@@ -25,9 +27,14 @@ class Gathering:
         self.runtime = runtime
         self.readings = runtime.ask(dict.fromkeys(agents, Testify()))
         self.naming = Naming({agent: said.knowledge.variables for agent, said in self.readings.items()}, options)
+        if not self.naming.common:
+            raise InputError("the sources hold constraints, but no variables to put them on")
         self.sources = [
             Source(agent, self._in_common_names(agent), file=said.file) for agent, said in self.readings.items()
         ]
+        self._notes = list(self.naming.notes)
+        self.states: dict[str, tuple[str, ...]] = {}
+        self.tabled: dict[str, frozenset[str]] = {}  # the agents that have numbers, and for which variables
 
     @property
     def warnings(self) -> list[dict[str, Any]]:
@@ -36,11 +43,38 @@ class Gathering:
             for agent, said in self.readings.items()
             for line, message in sorted(said.warnings, key=lambda warning: warning[1])
         ]
-        return located + [{"agent": None, "file": None, "line": None, "message": note} for note in self.naming.notes]
+        return located + [{"agent": None, "file": None, "line": None, "message": note} for note in self._notes]
+
+    def agree(self, with_tables: bool) -> None:
+        """Tell each agent the common names, and the common order of each variable's states."""
+        terms = {}
+        for agent, said in self.readings.items():
+            own = {self.naming.common[name]: states for name, states in said.states.items()} if with_tables else {}
+            if 0 < len(own) < len(said.states):
+                self._notes.append(f"the tables of {agent} are not used, because some of its variables are folded")
+                own = {}
+            places = self._match_states(agent, own)
+            terms[agent] = Agree(self.renames(agent), {name: self.states[name] for name in own}, places)
+            self.tabled |= {agent: frozenset(own)} if own else {}
+        self.runtime.ask(terms)
 
     def renames(self, agent: str) -> dict[str, str]:
         common = self.naming.common
         return {name: common[name] for name in self.readings[agent].knowledge.variables if common[name] != name}
+
+    def _match_states(self, agent: str, own: States) -> dict[str, list[int]]:
+        places = {}
+        for name, states in own.items():
+            common = self.states.setdefault(name, states)
+            places[name] = [place for state in common if (place := find_state(state, states)) is not None]
+            if not len(set(places[name])) == len(states) == len(common):
+                first = next(other for other, known in self.tabled.items() if name in known)
+                raise InputError(
+                    f"the states of {name!r} are {', '.join(states[:12])} here, but {', '.join(common[:12])} for "
+                    f"{first}; match them with --recode '{agent}:{name}=OLD:NEW', or use --no-tables",
+                    self.readings[agent].file or agent,
+                )
+        return places
 
     def _in_common_names(self, agent: str) -> Knowledge:
         knowledge, renames = self.readings[agent].knowledge, self.renames(agent)
@@ -56,26 +90,33 @@ class Gathering:
 
 @contextmanager
 def gather(sources: Sources, options: SourceOptions, watch: Watch) -> Iterator[Gathering]:
-    agents = {name: Agent(origin) for name, origin in sorted(_name_agents(sources).items())}
-    if not agents:
+    origins = dict(sorted(name_agents(sources).items()))
+    if not origins:
         raise InputError("there are no sources")
+    agents = {name: Agent(origins[name], brief) for name, brief in brief_agents(origins, options).items()}
     watch.tell("Starting Ray" if options.runtime == "ray" else "Reading the sources")
     with open_runtime(options.runtime, agents) as runtime:
         yield Gathering(runtime, agents, options)
 
 
-def _name_agents(sources: Sources) -> dict[str, Origin]:
+def name_agents(sources: Sources) -> dict[str, Origin]:
     """A file's agent is named by its stem, or by its path when stems clash."""
     if isinstance(sources, Mapping):
-        return {str(name): origin_of(source) for name, source in sources.items()}
-    origins = [
-        origin_of(source) for source in ([sources] if isinstance(sources, str | os.PathLike | Text) else sources)
-    ]
+        return {str(name): _named_origin(str(name), source) for name, source in sources.items()}
+    is_several = isinstance(sources, Iterable) and not isinstance(sources, str) and not hasattr(sources, "nodes")
+    origins = list(map(origin_of, sources if isinstance(sources, Iterable) and is_several else [sources]))
     paths = [origin.name if isinstance(origin, File | Text) else "graph" for origin in origins]
-    stems = Counter(PurePath(path).stem for path in paths)
+    stems = Counter(without_gz(path).stem for path in paths)
     named, copies = {}, Counter[str]()
     for path, origin in zip(paths, origins, strict=True):
-        name = PurePath(path).stem if stems[PurePath(path).stem] == 1 else path
+        name = without_gz(path).stem if stems[without_gz(path).stem] == 1 else path
         copies[name] += 1
         named[name if copies[name] == 1 else f"{name}#{copies[name]}"] = origin
     return named
+
+
+def _named_origin(name: str, source: Any) -> Origin:
+    try:
+        return origin_of(source)
+    except InputError as error:
+        raise error.at(name) from None

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 from agents.results import Result, Writer, csv_text, text_writer
+from agents.sources.stored import FORMAT
 from agents.text import printable
 from cis.dag import Edge
 from cis.errors import InputError
@@ -14,10 +15,10 @@ from cis.explain.adjustment import Adjustment, find_adjustment
 from cis.explain.disputes import Item, Topic, list_items
 from cis.sources import Drawing
 from cis.work import Watch
+from coordinator.answering import find_answer
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
-from coordinator.reports.record import FORMAT, Record
-from coordinator.resolving import find_answer
+from coordinator.reports.record import Record
 
 _HEADINGS = {
     Topic.AGREED: "The agreed core",

@@ -6,14 +6,11 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
 from agents.settings import suggestion
+from agents.sources.text import folded
 from cis.errors import InputError
 from coordinator.options import SourceOptions
 
 _SHORTEST_TYPO = 5  # characters
-
-
-def _fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
 
 
 class Naming:
@@ -51,7 +48,7 @@ class Naming:
             return name
         if name in self.common:
             return self.common[name]
-        close = {common for own, common in self.common.items() if _fold(name) in (_fold(own), _fold(common))}
+        close = {common for own, common in self.common.items() if folded(name) in (folded(own), folded(common))}
         return close.pop() if len(close) == 1 else name
 
     def _matching(self, pattern: str, names: list[str], option: str) -> list[str]:
@@ -66,7 +63,7 @@ class Naming:
         uses = Counter(name for scope in self._scopes.values() for name in scope)
         spellings = defaultdict(list)
         for name in sorted(uses, key=lambda name: (name != name.strip(), -uses[name], name)):
-            spellings[_fold(name)].append(name)
+            spellings[folded(name)].append(name)
         common = {name: name for name in uses}
         for alike in sorted(alike for alike in spellings.values() if len(alike) > 1):
             shown = " and ".join(map(repr, alike))
@@ -91,5 +88,5 @@ class Naming:
                     if not letters[at : at + 1].isdigit():
                         near[letters[:at] + letters[at + 1 :]].add(name)
         pairs = {(a, b) for names in near.values() if len(names) < 4 for a in names for b in names if a < b}
-        likely = [(a, b) for a, b in sorted(pairs) if not users[a] & users[b] and _fold(a) != _fold(b)]
+        likely = [(a, b) for a, b in sorted(pairs) if not users[a] & users[b] and folded(a) != folded(b)]
         return [f"{a!r} and {b!r} may be one variable; if so, add --alias '{b}={a}'" for a, b in likely]

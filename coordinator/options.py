@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
+from agents.brief import ALPHA, FORMATS
 from agents.settings import assignments, number, one_of, read_settings, setting, several, switch, whole
 from cis import prices
 from cis.errors import InputError
@@ -38,6 +39,14 @@ def _arrows(value: Any) -> tuple[tuple[str, str], ...]:
     return tuple(arrow for arrows in several(read)(value) for arrow in arrows)
 
 
+def _codes(value: Any) -> dict[str, str]:
+    """A mapping, or OLD:NEW,OLD:NEW."""
+    pairs = value.items() if isinstance(value, Mapping) else [part.split(":") for part in str(value).split(",")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"expected OLD:NEW,OLD:NEW, but got {value!r}")
+    return {str(old).strip(): _name(str(new).strip()) for old, new in pairs}
+
+
 def _weight(value: Any) -> float:
     from agents.sources.text import parse_weight
 
@@ -58,6 +67,15 @@ class SourceOptions:
     )
     label: tuple[tuple[str, str], ...] = setting(
         (), assignments(_name), "a readable label for a variable", "NAME=TEXT", True
+    )
+    format: tuple[tuple[str, str], ...] = setting(
+        (), assignments(one_of(*FORMATS), EVERY_AGENT), f"read a file as {', '.join(FORMATS)}", "[AGENT=]FORMAT", True
+    )
+    alpha: float = setting(
+        ALPHA, number(1e-300, 1), "in a table of tests, a p-value above this claims independence", "P"
+    )
+    recode: tuple[tuple[str, dict[str, str]], ...] = setting(
+        (), assignments(_codes), "rename a variable's states", "[AGENT:]NAME=OLD:NEW,...", True
     )
     knowledge: str = setting(None, str, "a TOML file of these options, such as require, tier and group", "FILE")
 
@@ -109,14 +127,15 @@ class ResolveOptions(SourceOptions):
     prove: bool = setting(False, switch, "search until the result is proved best")
     time_limit: float | None = setting(None, number(0), "cut the search short after this long", "SECONDS")
     seed: int = setting(0, whole(0), "the seed of the search", "N")
+    tables: bool = setting(True, switch, "pool the agents' probability tables")
     validate: bool = setting(True, switch, "check the result with pgmpy")
 
 
 def _read_knowledge(file: str) -> ResolveOptions:
-    from agents.sources.text import clean, read_text
+    from agents.sources.content import read_text
 
     try:
-        table = {key.replace("-", "_"): value for key, value in tomllib.loads(clean(read_text(Path(file)))).items()}
+        table = {key.replace("-", "_"): value for key, value in tomllib.loads(read_text(Path(file))).items()}
         if (version := table.pop("format", 1)) != 1:
             raise InputError(f"format {version!r} is newer than this Accord, which reads format 1")
         if "knowledge" in table:

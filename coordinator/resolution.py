@@ -1,45 +1,70 @@
 """The result of `resolve`."""
 
-from typing import TYPE_CHECKING
+import os
+from pathlib import Path
+from urllib.parse import quote
 
-import networkx as nx
-
-from agents.results import Result
-from cis.dag import Dag
+from agents.settings import suggestion
+from agents.sources.stored import FORMAT
+from cis.errors import InputError
+from cis.tables.model import Table
+from cis.tables.pooling import conditional
+from coordinator.network import Network
+from coordinator.parameters import table_record
 from coordinator.reports import terminal
 from coordinator.reports.record import Record
 
-if TYPE_CHECKING:
-    from pgmpy.models import DiscreteBayesianNetwork
+EACH_AGENT = "{agent}"
 
 
-class Resolution(Result):
-    def __init__(self, record: Record, dag: Dag) -> None:
-        self._record, self.dag = record, dag
+class Resolution(Network):
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
         self.status: str = record["status"]
         self.cost: float = record["cost"]
         self.lower_bound: float = record["lower_bound"]
         self.optimal: bool = record["optimal"]
 
-    def to_dict(self) -> Record:
-        return self._record
+    def for_agent(self, name: str) -> Network:
+        """The common network on one agent's scope. With tables, it has the common network's exact marginal there."""
+        agents = {agent["name"]: agent for agent in self._record["agents"]}
+        if name not in agents:
+            raise InputError(f"there is no agent {name!r}{suggestion(name, agents)}")
+        scope, model = agents[name]["variables"], self.document.model
+        edges, confounded = agents[name]["network"]["edges"], agents[name]["network"]["confounded"]
+        numbers: Record = {}
+        if model and not model.lacking(scope):
+            dag, tables = self.dag.within(scope), []
+            for family in ((*dag.parents(v), v) for v in scope):
+                if not (table := model.conditional(family)) and (joint := model.marginal(family)):
+                    table = Table(family, conditional(joint.values, joint.over(family[-1:])))
+                tables += [table_record(table)] if table else []
+            edges, confounded = dag.edges, []
+            numbers = {"states": {v: list(model.states[v]) for v in scope}, "tables": tables}
+        return Network(
+            {
+                "format": FORMAT,
+                "variables": scope,
+                "labels": {v: label for v, label in self._record["labels"].items() if v in scope},
+                "edges": [{"from": tail, "to": head} for tail, head in edges],
+                "confounded": [{"between": pair} for pair in confounded],
+                "roles": {role: sorted({*marked} & {*scope}) for role, marked in self._record["roles"].items()},
+                **numbers,
+            }
+        )
 
-    def to_networkx(self) -> nx.DiGraph:
-        """Each edge carries its fields of the JSON, such as `compelled` and `support`."""
-        graph = self.dag.to_networkx()
-        for edge in self._record["edges"]:
-            graph.edges[edge["from"], edge["to"]].update({k: v for k, v in edge.items() if k not in ("from", "to")})
-        return graph
+    def paths(self, path: str | os.PathLike[str]) -> dict[Path, str | None]:
+        """The files that `save` writes, and whose network each holds."""
+        if EACH_AGENT not in (path := Path(path)).name:
+            return {path: None}
+        agents = (agent["name"] for agent in self._record["agents"] if agent["variables"])
+        safe = {name: "".join(c if c.isalnum() else quote(c, " ") for c in name) for name in agents}
+        return {path.with_name(path.name.replace(EACH_AGENT, text)): name for name, text in safe.items()}
 
-    def to_pgmpy(self) -> "DiscreteBayesianNetwork":
-        """The structure, with no tables."""
-        from pgmpy.models import DiscreteBayesianNetwork
-
-        network = DiscreteBayesianNetwork()
-        network.add_nodes_from(self.dag.variables)
-        network.add_edges_from(self.dag.edges)
-        network.latents = set(self._record["roles"]["latent"])
-        return network
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """The extension picks the format. With `{agent}` in the file's name, each agent's network is written."""
+        for each, agent in self.paths(path).items():
+            Network.save(self if agent is None else self.for_agent(agent), each)
 
     def __str__(self) -> str:
         return terminal.render(self._record)

@@ -39,12 +39,12 @@ class _Oracle:
         self.ancestors = cache(lambda v: frozenset(nx.ancestors(self.graph, v)))
         # pgmpy finds the ancestors of the given variables afresh for each question, which is most of its time.
         self.graph.get_ancestors = lambda given: set(given).union(*map(self.ancestors, given))
-        self.reached = cache(lambda x, given: self.graph.active_trail_nodes(x, sorted(given))[x])
+        self.reached = cache(lambda x, given: self.graph.active_trail_nodes(x, sorted(given), include_latents=True)[x])
 
     def links(self, x: str, y: str, scope: Collection[str], habit: Habit) -> bool:
         if habit is Habit.STATISTICAL:
             witness = (self.ancestors(x) | self.ancestors(y)).intersection(scope) - {x, y}
-            return bool(self.graph.is_dconnected(x, y, sorted(witness)))
+            return bool(self.graph.is_dconnected(x, y, sorted(witness), include_latents=True))
         tail, head = (y, x) if y in self.ancestors(x) else (x, y)
         if habit is Habit.DIRECT or tail not in self.ancestors(head):
             return bool(self.graph.has_edge(tail, head))

@@ -1,37 +1,17 @@
-"""From a file to its text, and the rules for names and numbers that all text formats share."""
+"""The rules for names and numbers that all text formats share."""
 
 import math
 import re
 import unicodedata
-from pathlib import Path
-
-from charset_normalizer import from_bytes
 
 from cis.errors import InputError
 from cis.prices import MOST_WEIGHT
 
-MOST_BYTES = 64 << 20
 LONGEST_NAME = 200
 
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|“[^”\n]*”'
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
-_DECIMAL_COMMA = re.compile(r"(0|[1-9]\d*(?!,\d{3}$)),(\d+)")
-
-
-def read_text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MOST_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"cannot be read: {(error.strerror or str(error)).lower()}") from None
-    if len(data) > MOST_BYTES:
-        raise InputError(f"the file is larger than the limit of {MOST_BYTES >> 20} MiB")
-    match = from_bytes(
-        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, enable_fallback=False
-    ).best()
-    if match is None:
-        raise InputError("this is not a text file", line=1)
-    return str(match)
+_DECIMAL_COMMA = re.compile(r"[+-]?(?:0|[1-9]\d*+(?!,\d{3}$)),\d+(?:[eE][+-]?\d+)?")
 
 
 def clean(text: str) -> str:
@@ -57,13 +37,25 @@ def check_name(name: str) -> str:
     return name
 
 
-def parse_weight(written: str | float) -> float:
-    """A decimal comma is read as a point, except where it could as well mark thousands."""
-    text = str(written).strip()
+def folded(name: str) -> str:
+    """Names that fold alike differ only in letter case and spacing."""
+    return " ".join(name.split()).casefold()
+
+
+def is_yes(text: str) -> bool:
+    return text.lower() in ("true", "yes", "1", "t", "y")
+
+
+def parse_number(text: str) -> float:
+    """NaN if it is none. A decimal comma is read as a point, except where it could as well mark thousands."""
     try:
-        weight = float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
+        return float(text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) else text)
     except ValueError:
-        weight = math.nan
+        return math.nan
+
+
+def parse_weight(written: str | float) -> float:
+    weight = parse_number(text := str(written).strip())
     if math.isnan(weight):
         raise InputError(f"the weight {text[:40]!r} is not a number; write it like 2.5 or 1000")
     if weight < 0:

@@ -9,7 +9,7 @@ import networkx as nx
 import numpy as np
 
 from agents.settings import suggestion
-from agents.sources.text import clean, read_text
+from agents.sources.content import read_text
 from cis.compiled import Indices, Ints
 from cis.errors import InputError
 
@@ -96,7 +96,7 @@ def _read_edges(path: Path) -> nx.Graph:
         families = ["complete", *_FAMILIES]
         raise InputError(f"{str(path)!r} is no file, nor one of {', '.join(families)}{suggestion(str(path), families)}")
     try:
-        lines = [(n, _fields(line)) for n, line in enumerate(clean(read_text(path)).split("\n"), 1)]
+        lines = [(n, _fields(line)) for n, line in enumerate(read_text(path).split("\n"), 1)]
         rows = [(number, fields) for number, fields in lines if fields]
         are_numbers = bool(rows) and all(field.isdigit() for field in rows[-1][1][:2])
         start = next((at for at, (_, fields) in enumerate(rows) if not _is_heading(fields, are_numbers)), len(rows))

@@ -67,9 +67,16 @@ class Account:
         return sum(view.price(prices.OWN_HABIT) for view in apart if view.source.habit is None)
 
     def excused(self) -> list[Citation]:
-        """The pair claims that hold only because their source's habit is not the causal one."""
-        spared = self.verdicts.breaches(Habit.CAUSAL).since(self.verdicts.breaches())
-        return [self.verdicts.cite(claim) for claim in self.verdicts.listed(spared)]
+        """The pair claims that hold only because their source's habit is not the presumed one."""
+        presumed = [view.source.presumed_habit or Habit.CAUSAL for view in self._problem.drawings]
+        spared = (
+            claim for habit in sorted(set(presumed)) for claim in self.spared(habit) if presumed[claim.holder] is habit
+        )
+        return list(map(self.verdicts.cite, spared))
+
+    def spared(self, habit: Habit) -> list[Claim]:
+        """The claims that hold, but would not if every graph had this habit."""
+        return list(self.verdicts.listed(self.verdicts.breaches(habit).since(self.verdicts.breaches())))
 
     def conflicts(self, effort: float, watch: Watch) -> dict[Claim, Conflict]:
         return find_conflicts(self.verdicts, self.overruled, self.solution.world, effort, watch)

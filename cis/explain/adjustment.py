@@ -23,6 +23,8 @@ def find_adjustment(drawing: Drawing) -> Adjustment:
     exposures, outcomes = set(drawing.exposures), set(drawing.outcomes)
     if not exposures or not outcomes or exposures & outcomes:
         return Adjustment(None, "exposure and outcome are not both marked, and apart")
+    if drawing.undirected:
+        return Adjustment(None, "the graph has undirected links")
     dag = drawing.to_dag()
     if dag is None:
         return Adjustment(None, "the graph has a cycle")

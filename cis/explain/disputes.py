@@ -62,6 +62,7 @@ def list_items(drawings: Mapping[str, Drawing]) -> list[Item]:
             agent
             for agent in sorted(drawings)
             if tail in drawings[agent].variables and head in drawings[agent].variables
+            if not drawings[agent].is_undirected(tail, head)  # it takes no side
         )
         silent = [agent for agent in saw if agent not in drew and agent not in opposed]
         indirect = [agent for agent in silent if head in downstream(agent, tail)]

@@ -14,6 +14,7 @@ from cis.bitsets import members, to_matrix, transpose
 from cis.compiled import Ints
 from cis.dag import Dag, Edge
 from cis.search.verdicts import Kind, Verdicts
+from cis.sources import Form
 
 _Step: TypeAlias = tuple[int, bool, "_Step | None"]  # a variable, whether a path came down to it, and the step before
 
@@ -51,14 +52,20 @@ class Ballots:
         self._children = [list(members(bits)) for bits in transpose(dag.parent_bits, len(dag.variables))]
         self._agents = [view.source.agent for view in answer.problem.drawings]
         self.drawers: dict[Edge, list[str]] = defaultdict(list)
+        self._linkers: dict[Edge, list[str]] = defaultdict(list)
         for view in self._pool.views:
             for arrow in view.drawing.arrows:
                 self.drawers[arrow].append(view.source.agent)
+            for link in view.drawing.undirected:
+                self._linkers[link].append(view.source.agent)
+
+    def is_drawn(self, edge: Edge) -> bool:
+        return edge in self.drawers or (min(edge), max(edge)) in self._linkers
 
     def stances(self, edge: Edge) -> Stances:
         """A list that does not split the pair supports it by a dependence claim, or by presuming a link."""
         support, against = (
-            set(self.drawers.get(edge, ())),
+            {*self.drawers.get(edge, ()), *self._linkers.get((min(edge), max(edge)), ())},
             {*self._left_out_by(edge), *self.drawers.get(edge[::-1], ())},
         )
         if self._pool.lists:
@@ -98,8 +105,9 @@ class Ballots:
             return Fate.OUTVOTED, ()
         if answer.is_ancestor(y, x):
             return Fate.LOOP, self._dag.find_path(head, tail) or ()
-        for view in answer.who_saw(x, y) if is_left_out else ():
-            if answer.drew(view, x, y) and answer.keeps(answer.pair_claim(view, x, y)):
+        for view in answer.who_saw(x, y):
+            may_go = is_left_out or answer.problem.drawings[view].drawing.form is Form.BAYESIAN
+            if may_go and answer.drew(view, x, y) and answer.keeps(answer.pair_claim(view, x, y)):
                 return Fate.ABSORBED, self._find_route(view, x, y)
         if not is_left_out and arrow[::-1] not in self.drawers and nx.has_path(self._drawn, head, tail):
             return Fate.LOOP, tuple(nx.shortest_path(self._drawn, head, tail))

@@ -23,7 +23,8 @@ def find_parts(pool: Pool) -> Ints:
     for _, listing in pool.lists:
         if listing.denies_nothing:  # it presumes links across its scope
             ties.union(*map(index.__getitem__, listing.variables))
-    for edge in {edge for view in pool.views for edge in view.drawing.arrows} | pool.constraints.required:
+    links = {edge for view in pool.views for edge in (*view.drawing.arrows, *view.drawing.undirected)}
+    for edge in links | pool.constraints.required:
         ties.union(*map(index.__getitem__, edge))
     labels[:] = [ties[v] for v in range(size)]
 

@@ -37,7 +37,7 @@ class Votes(NamedTuple):
     linked: Ints  # for a link
     unlinked: Ints  # against one
     arrow: Ints  # for x -> y
-    drew: Indices  # how many drew x -> y; here and below, agents of weight 0 do not count
+    drew: Indices  # how many drew x -> y or x -- y; here and below, agents of weight 0 do not count
     saw: Indices
     left_out: Booleans
 
@@ -81,12 +81,12 @@ class Problem:
 
     @cached_property
     def allowed(self) -> Booleans:
-        """Among variables that lists know, any arrow; otherwise only drawn ones. Constraints have the last word."""
+        """Among free variables, any arrow; otherwise only drawn ones. Constraints have the last word."""
         constraints = self.pool.constraints
-        listed = to_matrix([self.pool.listed_variables], len(self.pool.universe))[0, self.variables]
+        free = to_matrix([self.pool.free_variables], len(self.pool.universe))[0, self.variables]
         drew, saw = self.votes.drew, self.votes.saw
         is_supported = (drew >= constraints.min_support) & (drew >= constraints.min_share * saw - 1e-9)
-        allowed: Booleans = (is_supported | np.outer(listed, listed)) & ~np.eye(self.size, dtype=np.bool_)
+        allowed: Booleans = (is_supported | np.outer(free, free)) & ~np.eye(self.size, dtype=np.bool_)
         allowed &= self._parts[:, None] == self._parts
         allowed &= ~constraints.matrix(constraints.forbidden, self.universe) & ~self.required.T
         allowed &= ~to_matrix(constraints.later_than(self.universe), self.size).T
@@ -123,11 +123,12 @@ class Problem:
         if len(inside) < 2:
             return None
         cut = np.ix_(inside, inside)
-        return View(view.source, view.drawing, self._place[view.scope[inside]], view.arrows[cut], view.confounded[cut])
+        matrices = view.arrows[cut], view.confounded[cut], view.undirected[cut]
+        return View(view.source, view.drawing, self._place[view.scope[inside]], *matrices)
 
     def _sketch(self, view: View) -> _Sketch:
-        shares = prices.PAIR, prices.PAIR * self.pool.silence, prices.TRIPLE, prices.OWN_HABIT
-        link, silence, triple, own_habit = map(view.price, shares)
+        link, triple, own_habit = map(view.price, (prices.PAIR, prices.TRIPLE, prices.OWN_HABIT))
+        silence = view.silence_price(self.pool.silence)
         habit = INFERRED if view.source.habit is None else HABITS.index(view.source.habit)
         into = view.arrows.T & ~view.arrows
         return _Sketch(view.scope, view.links, into, view.confounded, (link, silence, triple, own_habit, habit))
@@ -194,12 +195,12 @@ class Problem:
         for view in (view for view in self.drawings if view.source.weight):
             tails, heads = view.scope[np.array(view.arrows.nonzero())]
             votes.arrow[tails, heads] += view.price(prices.ARROW)
-            votes.drew[tails, heads] += 1
+            votes.drew[*view.scope[np.array((view.arrows | view.undirected).nonzero())]] += 1
             votes.linked[*view.scope[np.array(view.links.nonzero())]] += view.price(prices.PAIR)
             cells = np.ix_(view.scope, view.scope)
-            votes.unlinked[cells] += ~view.links * view.price(prices.PAIR * self.pool.silence)
+            votes.unlinked[cells] += ~view.links * view.silence_price(self.pool.silence)
             votes.saw[cells] += 1
-            votes.left_out[cells] |= ~view.links
+            votes.left_out[cells] |= ~view.links & (not view.is_markov)
         return votes
 
     def _pack_edges(self) -> Edges:

@@ -9,9 +9,11 @@ from functools import partial
 
 import numpy as np
 
-from cis.bitsets import first
+from cis.bitsets import first, from_matrix, members
+from cis.constraints import UNCONSTRAINED
 from cis.dag import Dag
 from cis.errors import InputError
+from cis.orientation import triangulate
 from cis.pool import Pool, World
 from cis.search.candidate import Arrow, Arrows, Candidate
 from cis.search.closed import OrderSearch, competes, fence_in
@@ -26,6 +28,7 @@ from cis.work import Cut, Watch
 
 _PROOF_STEPS = 40_000_000  # at the default effort
 _PROVABLE_PAIRS = 45  # past this, the default effort does not try
+_FEW_FOR_CHORDS = 6  # variables; up to here the search also bounds the cost of the chords
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ class _Solver:
             return Solution(self._world, self._best, self._settled, self._best.score[0] + self._settled, [], True)
         if self._perfect is not None and self._pool.only_independence:
             arrows, bound = self._best.numbered(self._perfect.edges), 0
+        elif self._pool.only_markov_networks and self._pool.constraints == UNCONSTRAINED:
+            arrows, bound = self._solve_chordal()
         else:
             arrows, bound = self._solve_open() if self._world is World.OPEN else self._solve_closed()
 
@@ -96,6 +101,19 @@ class _Solver:
         if dag is None or not self._pool.constraints.required <= set(dag.edges):
             return None
         return dag if self._best.score_with(self._best.numbered(dag.edges) ^ self._best.arrows)[0] < NEVER else None
+
+    def _solve_chordal(self) -> tuple[Arrows, int]:
+        """The links that win, minimally triangulated: a collider would imply what no Markov network says."""
+        votes = self._whole.votes
+        links, bound = votes.linked > 0, 0
+        is_unanimous = not (links & (votes.unlinked > 0)).any() and (votes.saw == votes.saw.max()).all()
+        if not is_unanimous or self._whole.size <= _FEW_FOR_CHORDS:
+            found, bound = self._solve_open()
+            kept = np.zeros_like(links)
+            kept[*np.array(sorted(found), np.int64).reshape(-1, 2).T] = True
+            links &= is_unanimous | kept | kept.T
+        parents = triangulate(from_matrix(links))
+        return frozenset((tail, head) for head, tails in enumerate(parents) for tail in members(tails)), bound
 
     def _solve_open(self) -> tuple[Arrows, int]:
         assert self._parts is not None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from enum import StrEnum
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from cis.search.layout import CONFOUNDED, HABITS, INTO, LINKED
 from cis.search.ledger import ROWS_PER_SEAT, STAND_INS
 from cis.search.tally import KEPT
 from cis.sources import Habit, Line, Source
-from cis.statements import arrow_text, quoted
+from cis.statements import quoted
 
 
 class Kind(StrEnum):
@@ -147,7 +148,11 @@ class Verdicts:
         x, y = min(x, y), max(x, y)
         if self.drew(view, x, y):
             return Claim(Kind.LINKED, view, (x, y))
-        return Claim(Kind.LINKED, view, (y, x)) if self.drew(view, y, x) else Claim(Kind.UNLINKED, view, (x, y))
+        if self.drew(view, y, x):
+            return Claim(Kind.LINKED, view, (y, x))
+        names = self.problem.universe.names
+        is_linked = self.problem.drawings[view].drawing.is_undirected(names[x], names[y])
+        return Claim(Kind.LINKED if is_linked else Kind.UNLINKED, view, (x, y))
 
     def makes_pair_claim(self, view: int, x: int, y: int) -> bool:
         """A statistical source that drew only x <-> y is content whether or not the DAG links them."""
@@ -191,25 +196,26 @@ class Verdicts:
             entry = self.entry(holder)
             return Citation(entry.source, entry.assertion.line, kind, str(entry.assertion), entry.units)
         view = self.problem.drawings[holder]
-        arrows, names = view.drawing.arrows, [self.problem.universe.names[v] for v in variables]
+        drawing, names = view.drawing, [self.problem.universe.names[v] for v in variables]
         if kind is Kind.UNLINKED:
-            line = max(view.drawing.variables[name] or 0 for name in names) or None
-            text, share = (
-                "no link between {} and {}".format(*map(quoted, names)),
-                prices.PAIR * self.problem.pool.silence,
-            )
-        elif kind in (Kind.LINKED, Kind.ARROW):
-            line, text, share = (
-                arrows[names[0], names[1]],
-                arrow_text(names),
-                prices.PAIR if kind is Kind.LINKED else prices.ARROW,
-            )
-        else:
-            x, middle, y = names
-            line, share = arrows.get((x, middle)) or arrows.get((middle, x)), prices.TRIPLE
-            marks = "->" if (middle, x) not in arrows else "<-", "<-" if (middle, y) not in arrows else "->"
-            text = f"{quoted(x)} {marks[0]} {quoted(middle)} {marks[1]} {quoted(y)}"
-        return Citation(view.source, line, kind, text, view.price(share))
+            line = max(drawing.variables[name] or 0 for name in names) or None
+            text = "no link between {} and {}".format(*map(quoted, names))
+            return Citation(view.source, line, kind, text, view.silence_price(self.problem.pool.silence))
+
+        def drawn(a: str, b: str) -> tuple[str, Line]:
+            """A pair that is drawn both ways counts as pointing away from the middle of a triple."""
+            ways = [("->", (a, b)), ("<-", (b, a))]
+            for mark, arrow in reversed(ways) if len(names) == 3 and b == names[1] else ways:
+                if arrow in drawing.arrows:
+                    return mark, drawing.arrows[arrow]
+            return "--", drawing.undirected[min(a, b), max(a, b)]
+
+        marks, lines = zip(*(drawn(a, b) for a, b in pairwise(names)), strict=True)
+        text = quoted(names[0]) + "".join(
+            f" {mark} {quoted(name)}" for mark, name in zip(marks, names[1:], strict=True)
+        )
+        share = {Kind.LINKED: prices.PAIR, Kind.ARROW: prices.ARROW}.get(kind, prices.TRIPLE)
+        return Citation(view.source, lines[0], kind, text, view.price(share))
 
     def links(self, view: int, v: int) -> int:
         seat = self.problem.views.seat[v, view]

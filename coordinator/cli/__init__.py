@@ -32,6 +32,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return RESULT
 
 
+def _spare(inputs: set[Path], outputs: list[Path]) -> None:
+    for path in outputs:
+        if path.resolve() in inputs:
+            raise InputError("is one of the sources, and would be overwritten", str(path))
+
+
 def _run(given: dict[str, Any]) -> int:
     from coordinator.cli.progress import showing_progress
 
@@ -41,8 +47,7 @@ def _run(given: dict[str, Any]) -> int:
     inputs = {Path(source).resolve() for source in given.get("sources", ())}
     for path in outputs:
         getattr(command.package, command.result).writer_for(path)
-        if path.resolve() in inputs:
-            raise InputError("is one of the sources, and would be overwritten", str(path))
+        _spare(inputs, [path])
 
     own_journal = None
     if name == "sweep":
@@ -51,6 +56,7 @@ def _run(given: dict[str, Any]) -> int:
 
     with showing_progress() as progress:
         result = getattr(command.package, name)(progress=progress, **given)
+        _spare(inputs, [each for path in outputs for each in result.paths(path)])
         for path in outputs:
             progress(f"Writing {printable(path.name)}")
             result.save(path)

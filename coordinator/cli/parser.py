@@ -25,6 +25,9 @@ COMMANDS = {
     "resolve": Command("pool what the sources know into one validated DAG", ResolveOptions, "Resolution"),
     "reduce": Command("find the cover, and what each removed statement follows from", SourceOptions, "Reduction"),
     "implies": Command("say whether the sources derive a statement", SourceOptions, "Deduction"),
+    "query": Command(
+        "give an exact posterior on a network, or on several sources' common one", ResolveOptions, "Posterior"
+    ),
     "agenda": Command("list where drawn graphs agree and differ, for a meeting", ResolveOptions, "Agenda"),
     "simulate": Command("run a best-of-n experiment many times", Setup, "Simulation", agents),
     "sweep": Command(
@@ -44,6 +47,9 @@ def build_parser() -> ArgumentParser:
             flags.add_argument("sources", nargs="+", metavar="SOURCE", help="a file; each is one agent")
         if name == "implies":
             flags.add_argument("--statement", required=True, metavar="'A _||_ B | C'", help="the statement in question")
+        if name == "query":
+            flags.add_argument("target", metavar="TARGET", help="the variable to ask about")
+            flags.add_argument("--given", action="append", metavar="X=STATE", help="what is known (repeatable)")
         flags.add_argument("--json", action="store_true", help="print one JSON value in place of the report")
         flags.add_argument(
             "-o",

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from agents.messages import Outlook
+from agents.sources.stored import FORMAT
 from cis.bitsets import union
 from cis.dag import Dag, Edge
 from cis.explain.account import Account
@@ -16,14 +17,13 @@ from cis.explain.questions import best_questions
 from cis.pool import World
 from cis.prices import to_weight
 from cis.search.verdicts import Citation, Claim, Kind
-from cis.sources import Drawing
+from cis.sources import Drawing, StatementList
 from cis.statements import arrow_text
 from cis.work import Cut
 from coordinator.gathering import Gathering
 
 Record: TypeAlias = dict[str, Any]
 
-FORMAT = 1
 _MOST_UNSEEN_PAIRS = 20_000
 
 
@@ -92,7 +92,7 @@ def _edge(account: Account, edge: Edge) -> Record:
         "compelled": edge in account.dag.compelled,
         "support": support,
         "against": against,
-        "drawn": edge in account.ballots.drawers,
+        "drawn": account.ballots.is_drawn(edge),
         "required": edge in account.pool.constraints.required,
         "rise_without": None if rise is None else to_weight(rise),
     }
@@ -143,7 +143,7 @@ def _overruled(account: Account, conflicts: Mapping[Claim, Conflict]) -> list[Re
         records.append(
             _citation(citation)
             | {
-                "unrepresented": account.solution.world is World.CLOSED and citation.kind is Kind.INDEPENDENT,
+                "unrepresented": _is_unrepresented(account, claim),
                 "conflicts_with": [_citation(cite(member)) for member in members],
                 "conflict": standing.value,
                 "minimal": standing is Standing.MINIMAL,
@@ -151,6 +151,13 @@ def _overruled(account: Account, conflicts: Mapping[Claim, Conflict]) -> list[Re
             }
         )
     return records
+
+
+def _is_unrepresented(account: Account, claim: Claim) -> bool:
+    """Whether the claim lost only because no DAG can show it."""
+    if claim.kind is Kind.UNLINKED:
+        return account.pool.only_markov_networks and not account.verdicts.problem.votes.linked[claim.variables]
+    return account.solution.world is World.CLOSED and claim.kind is Kind.INDEPENDENT
 
 
 def _fate(fate: ArrowFate) -> Record:
@@ -179,7 +186,9 @@ def _agents(
                 "name": agent,
                 "file": source.file,
                 "format": gathering.readings[agent].format,
-                "kind": "graph" if isinstance(source.knowledge, Drawing) else "statements",
+                "kind": source.knowledge.form.value
+                if isinstance(source.knowledge, Drawing)
+                else _list_kind(source.knowledge),
                 "variables": sorted(source.knowledge.variables),
                 "weight": source.weight,
                 "trust": trust[agent],
@@ -196,6 +205,10 @@ def _agents(
             }
         )
     return records
+
+
+def _list_kind(listing: StatementList) -> str:
+    return "statements" if listing.variables else "constraints"
 
 
 def _rival(best: Dag, rival: Dag, cost: int) -> Record:

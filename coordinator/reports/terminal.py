@@ -22,6 +22,7 @@ def render(result: Record) -> str:
         _overruled(result),
         _fates(result),
         _excused(result),
+        _tables(result),
         _alternatives(result),
         ["Questions that would settle most:", *(f"  {asked['question']}" for asked in result["questions"])],
         _agents(result),
@@ -151,6 +152,9 @@ def _overruled(result: Record) -> list[str]:
             "  --world open allows that, and would keep them."
         )
         return ["Unrepresented:", *_capped(entries), note]
+    if entries and all(claim["unrepresented"] for claim in result["overruled"]):
+        chords = [f"  {said}" for said in alike]
+        return ["Unrepresented, because a DAG needs chords to stand for a Markov network:", *_capped(chords, 40)]
     return ["Overruled:", *_capped(entries)]
 
 
@@ -220,6 +224,28 @@ def _excused(result: Record) -> list[str]:
     return ["Excused by their author's habit:", *_capped(lines, 12)]
 
 
+def _tables(result: Record) -> list[str]:
+    if not result["states"]:
+        return []
+    origins = Counter(each["origin"] for each in result["tables"])
+    counts = [f"{count:,} {origin}" for origin, count in origins.most_common()]
+    counts += [f"{len(result['untabled']):,} missing"] * bool(result["untabled"])
+    lines = [f"Probability tables: {', '.join(counts)}."]
+    if estimated := [quoted(each["variable"]) for each in result["tables"] if each["origin"] == "estimated"]:
+        lines.append(f"  Estimated from parts, as nobody knows the whole family: {few(estimated, 20)}")
+    if unseen := [quoted(each["variable"]) for each in result["tables"] if each["unseen_rows"]]:
+        lines.append(f"  With rows that nobody has seen, which get the variable's marginal: {few(unseen, 20)}")
+    lines += _capped([f"  No table for {quoted(each['variable'])}: {each['reason']}" for each in result["untabled"]], 8)
+    rows = []
+    for found in result["disagreements"][:10]:
+        given = ", ".join(f"{name}={state}" for name, state in found["given"].items())
+        answers = ", ".join(f"{agent} {p:.3g}" for agent, p in found["probabilities"].items())
+        rows.append(
+            [f"{found['distance']:.3f}", f"P({found['variable']}={found['state']}{given and ' | ' + given}): {answers}"]
+        )
+    return lines + ["  The numbers differ most (total variation, and an example):", *table(rows, "    ")] * bool(rows)
+
+
 def _changes(record: Record) -> str:
     kinds = {"adds": "added", "drops": "dropped", "turns": "reversed"}
     return "; ".join(
@@ -239,14 +265,15 @@ def _alternatives(result: Record) -> list[str]:
 
 
 def _agents(result: Record) -> list[str]:
-    rows = [["agent", "source", "weight", "agreement", "the common network, beside its own"]]
+    rows = [["agent", "read as", "source", "weight", "agreement", "the common network, beside its own"]]
     for agent in sorted(result["agents"], key=lambda agent: -agent["agreement"]):
         changes = [f"{len(found):,} {kind}" for kind, found in agent["differences"].items() if found]
-        habit = f", {agent['habit']} habit{'' if agent['habit_inferred'] else ' (set)'}" if agent["habit"] else ""
+        habit = f", {agent['habit']} habit{' (inferred)' if agent['habit_inferred'] else ''}" if agent["habit"] else ""
         weight = amount(agent["weight"]) + (f" (trust {agent['trust']:.0%})" if agent["trust"] < 1 else "")
         rows.append(
             [
                 agent["name"],
+                agent["format"],
                 agent["kind"] + habit,
                 weight,
                 f"{agent['agreement']:.0%}",

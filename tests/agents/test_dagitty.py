@@ -7,7 +7,7 @@ from cis import InputError
 
 
 def parse(text, name="g.dagitty"):
-    return read(Text(name, text))
+    return read(Text(name, text))[0]
 
 
 @pytest.mark.parametrize(

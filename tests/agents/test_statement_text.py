@@ -12,7 +12,7 @@ ABC = Statement("A", "B", "C")
 
 
 def parse(text):
-    return read(Text("f.ci", text)).knowledge
+    return read(Text("f.ci", text))[0].knowledge
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_errors_give_file_line_and_cause(line, cause):
 @pytest.mark.parametrize("text", ["âge _||_ Größe | €\r\n", "é _||_ B\r", "A _||_ B"])
 def test_encodings(tmp_path, encoding, text):
     (tmp_path / "f.ci").write_bytes(text.encode(encoding))
-    assert read(File("f.ci", tmp_path / "f.ci")).knowledge == parse(text)
+    assert read(File("f.ci", tmp_path / "f.ci"))[0].knowledge == parse(text)
 
 
 NAMES = st.text(

@@ -1,0 +1,1 @@
+"""The numbers of a network: probability tables, exact marginals, and pooling several agents' tables."""

@@ -1,0 +1,71 @@
+"""The answer to a query, and putting a query to a network."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from agents.results import Result, Writer, csv_text, text_writer
+from agents.settings import suggestion
+from agents.sources.document import Document
+from agents.sources.text import folded
+from agents.text import printable, table
+from cis.errors import InputError
+from cis.tables.model import Model, States, find_state
+
+
+@dataclass(frozen=True)
+class Posterior(Result):
+    """`agents` holds the answers of those that have one of their own."""
+
+    target: str
+    given: Mapping[str, str]
+    probabilities: dict[str, float]
+    agents: Mapping[str, dict[str, float]] = field(default_factory=dict)
+    writers: ClassVar[Mapping[str, Writer]] = {**Result.writers, ".csv": text_writer(lambda r: csv_text(r.to_rows()))}
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.probabilities
+
+    def to_rows(self) -> list[dict[str, Any]]:
+        answers = [("", self.probabilities), *self.agents.items()]
+        return [{"agent": agent, "state": s, "probability": p} for agent, found in answers for s, p in found.items()]
+
+    def __str__(self) -> str:
+        answers = [self.probabilities, *self.agents.values()]
+        rows = [["", "common", *self.agents]] * bool(self.agents)
+        rows += [[state, *(f"{answer[state]:.6f}" for answer in answers)] for state in self.probabilities]
+        given = ", ".join(f"{name}={state}" for name, state in self.given.items())
+        return printable("\n".join([f"P({self.target}{given and ' | ' + given})", *table(rows)]))
+
+
+def find_variable(name: str, known: Collection[str]) -> str:
+    alike = [name] if name in known else [other for other in known if folded(other) == folded(name)]
+    if len(alike) != 1:
+        raise InputError(f"unknown variable {name!r}{suggestion(name, known)}")
+    return alike[0]
+
+
+def find_states(given: Mapping[str, Any], states: States) -> dict[str, int]:
+    places = {}
+    for name, state in given.items():
+        if (place := find_state(str(state), states[name])) is None:
+            raise InputError(f"{name!r} has no state {str(state)!r}; its states are {', '.join(states[name][:20])}")
+        places[name] = place
+    return places
+
+
+def find_posterior(document: Document, target: str, given: Mapping[str, Any]) -> Posterior:
+    known, model = document.knowledge.variables, document.model or Model({}, ())
+    target, given = find_variable(target, known), {find_variable(name, known): state for name, state in given.items()}
+    if lacking := model.lacking([target, *given]):
+        raise InputError(f"the answer needs the table of {lacking[0]!r}, and nobody has numbers for it")
+    places = find_states(given, model.states)
+    shown = {name: model.states[name][place] for name, place in places.items()}
+    if not (found := model.marginal([target], places)):
+        needed = dict(places)
+        for name in places:
+            rest = {other: place for other, place in needed.items() if other != name}
+            needed = needed if model.marginal([target], rest) else rest
+        evidence = " with ".join(f"{name}={shown[name]}" for name in needed)
+        raise InputError(f"the evidence is impossible: the network gives {evidence or 'everything'} no probability")
+    return Posterior(target, shown, dict(zip(model.states[target], found.values.tolist(), strict=True)))

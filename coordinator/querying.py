@@ -1,0 +1,41 @@
+"""`query`: an exact posterior on one network, or on the common network of several sources."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from agents.messages import Marginalise
+from agents.settings import assignments
+from agents.sources.origins import read
+from cis.errors import InputError
+from cis.work import Watch
+from coordinator.briefing import brief_agents
+from coordinator.gathering import Sources, gather, name_agents
+from coordinator.options import ResolveOptions
+from coordinator.posterior import Posterior, find_posterior, find_states
+from coordinator.resolving import settle
+
+
+def query(
+    sources: Sources, target: str, given: Any = None, *, progress: Callable[[str], None] | None = None, **options: Any
+) -> Posterior:
+    """`given` maps variables to states. Several sources are resolved first, and each gives its own answer too."""
+    chosen, origins, evidence = ResolveOptions.read(options), name_agents(sources), dict[str, str]()
+    for name, state in assignments(str)(given or ()):
+        if evidence.setdefault(name, state) != state:
+            raise InputError(f"--given: {name!r} is given two states")
+    if len(origins) == 1 and chosen == ResolveOptions(format=chosen.format):
+        ((agent, origin),) = origins.items()
+        document, _ = read(origin, brief_agents(origins, chosen)[agent])
+        if document.model:
+            return find_posterior(document, target, evidence)
+
+    with gather(origins, chosen, Watch(tell=progress)) as gathering:
+        evidence = {gathering.naming.find(name, "--given"): state for name, state in evidence.items()}
+        target = gathering.naming.find(target, "the target")
+        common = settle(gathering, chosen, progress).query(target, evidence)
+        able = [agent for agent, scope in gathering.tabled.items() if scope >= {target, *evidence}]
+        request = Marginalise([(target,)], find_states(evidence, gathering.states) if able else {})
+        replies = gathering.runtime.ask(dict.fromkeys(able, request))
+    own = {agent: found.values.tolist() for agent, (found,) in replies.items() if found}
+    return replace(common, agents={a: dict(zip(common.probabilities, p, strict=True)) for a, p in own.items()})
