@@ -55,11 +55,9 @@ def queries(seed):
             seconds[0] += timed(lambda: ours.query(target, given))[1]
             seconds[1] += timed(lambda: pyagrum.getPosterior(agrum, target=target, evs=given))[1]
             seconds[2] += timed(lambda: engine.query([target], given, show_progress=False))[1] if name != "munin" else 0
-        print(
-            f"{name}: Accord {100 * seconds[0]:.2f}, pyAgrum {100 * seconds[1]:.2f}, pgmpy {100 * seconds[2]:.1f}; ",
-            end="",
-        )
-        print(f"the whole command {whole:.2f} s")
+        timings = zip(("Accord", "pyAgrum", "pgmpy"), seconds, strict=True)
+        shown = ", ".join(f"{who} {100 * total:.2f}" for who, total in timings if total)
+        print(f"{name}: {shown}; the whole command {whole:.2f} s")
 
 
 if __name__ == "__main__":
