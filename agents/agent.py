@@ -14,8 +14,8 @@ from cis.tables.model import Model, Table, state_key
 
 
 class Agent:
-    def __init__(self, origin: Origin, brief: Brief | None = None) -> None:
-        self._origin, self._brief = origin, brief or Brief()
+    def __init__(self, origin: Origin, brief: Brief | None = None, name: str | None = None) -> None:
+        self._origin, self._brief, self._name = origin, brief or Brief(), name
         self._terms = Agree({}, {}, {})
         self._model: Model | None = None
         self.outlook: Outlook | None = None
@@ -33,13 +33,18 @@ class Agent:
                 reply = [self._marginal(variables, request) for variables in request.sets]
             case Adopt():
                 reply = self.outlook = self._compare(request)
+            case _ if site := self._source[0].site:
+                reply = site.answer(request)
             case _:
                 raise TypeError(f"an agent cannot answer {request!r}")
         return cast(Reply, reply)
 
     @cached_property
     def _source(self) -> tuple[Document, str]:
-        return read(self._origin, self._brief)
+        try:
+            return read(self._origin, self._brief)
+        except InputError as error:
+            raise error.at(self._name) from None
 
     def _testify(self) -> Reading:
         (document, format_name), file = self._source, getattr(self._origin, "name", None)
@@ -50,7 +55,8 @@ class Agent:
             states[name] = tuple(new.get(state_key(state), state) for state in states[name])
             if len(set(states[name])) < len(states[name]):
                 raise InputError(f"--recode: a network's states cannot be merged, as those of {name!r} would be", file)
-        return Reading(document.knowledge, format_name, file, list(document.warnings), document.constraints, states)
+        warnings, left_out = list(document.warnings), document.site.left_out if document.site else []
+        return Reading(document.knowledge, format_name, file, warnings, document.constraints, states, left_out)
 
     def _agree(self, terms: Agree) -> None:
         model, self._terms = self._source[0].model, terms

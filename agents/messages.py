@@ -19,6 +19,10 @@ class Request(Generic[Reply]):
     """Asking twice does no harm, and gives the same reply."""
 
 
+class Lasting:
+    """Marks a request that changes what its party answers later. A party that was restarted is told it again."""
+
+
 class Party(Protocol):
     """Whatever a runtime can host."""
 
@@ -46,6 +50,7 @@ class Reading(NamedTuple):
     warnings: list[tuple[Line, str]]
     constraints: Constraints
     states: States
+    left_out: Sequence[str]  # columns of data
 
 
 @dataclass(frozen=True)
@@ -54,7 +59,7 @@ class Testify(Request[Reading]):
 
 
 @dataclass(frozen=True)
-class Agree(Request[None]):
+class Agree(Request[None], Lasting):
     """From here on, use these names and states. `places` says where each state stands among your own."""
 
     renames: Mapping[str, str]

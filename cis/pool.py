@@ -102,11 +102,11 @@ class Pool:
     @property
     def only_independence(self) -> bool:
         """Whether every source is a list of independence statements."""
-        return not self.views and all(listing.denies_nothing for _, listing in self.lists)
+        return len(self.lists) == len(self.sources) and all(listing.denies_nothing for _, listing in self.lists)
 
     @property
     def only_markov_networks(self) -> bool:
-        return not self.lists and all(view.is_markov for view in self.views)
+        return len(self.views) == len(self.sources) and all(view.is_markov for view in self.views)
 
     @property
     def usual_world(self) -> World:
@@ -115,9 +115,16 @@ class Pool:
 
     @cached_property
     def independences(self) -> list[tuple[Source, Line, Split]]:
-        """The lists' independence statements, and the ordered Markov statements of the graphs."""
-        stated = [(e.source, e.assertion.line, e.split) for e in self.entries if e.assertion.independent]
-        return stated + [(view.source, None, split) for view in self.views for split in self._markov_splits(view)]
+        """The lists' independence statements, and the ordered Markov statements of the graphs, drawn or learned."""
+        learned = {
+            s.agent: Drawing(dict.fromkeys(k.variables), dict.fromkeys(k.learned))
+            for s, k in self.lists
+            if k.learned is not None
+        }
+        views = [*self.views, *(self._view(s, learned[s.agent]) for s, _ in self.lists if s.agent in learned)]
+        held = (e for e in self.entries if e.assertion.independent and e.source.agent not in learned)
+        stated = [(e.source, e.assertion.line, e.split) for e in held]
+        return stated + [(view.source, None, split) for view in views for split in self._markov_splits(view)]
 
     @cached_property
     def theory(self) -> Theory:
@@ -126,7 +133,9 @@ class Pool:
     @cached_property
     def latent(self) -> frozenset[str]:
         """The variables that nobody observes."""
-        observed = set(self.universe.named(self.listed_variables))
+        observed = {
+            name for s in self.sources if not isinstance(s.knowledge, Drawing) for name in s.knowledge.variables
+        }
         observed.update(*(view.drawing.variables.keys() - view.drawing.latent for view in self.views))
         return frozenset(self.universe.names) - observed
 
@@ -140,15 +149,16 @@ class Pool:
         return dict(sorted(net.items())), settled
 
     @cached_property
-    def listed_variables(self) -> int:
-        """The variables that some list of statements knows."""
-        return union(self.universe.bits(listing.variables) for _, listing in self.lists)
-
-    @cached_property
     def free_variables(self) -> int:
         """Those that any arrow may join, drawn or not."""
         scopes = (view.drawing.variables for view in self.views if view.is_markov and view.source.weight)
-        return self.listed_variables | union(map(self.universe.bits, scopes))
+        stated = (listing.variables for _, listing in self.lists if listing.learned is None)
+        return union(map(self.universe.bits, [*stated, *scopes]))
+
+    @cached_property
+    def learned(self) -> tuple[Edge, ...] | None:
+        """The DAG that data gave, if there is data."""
+        return next((listing.learned for _, listing in self.lists if listing.learned is not None), None)
 
     @cached_property
     def edge_charge(self) -> int:

@@ -10,6 +10,7 @@ TRIPLE = 0.1  # an unshielded triple stays so, but the DAG differs on whether it
 DISPUTED_EDGE = 0.3  # of the graphs' mean weight, for an edge that not all who saw both ends drew
 OWN_HABIT = 1.5  # a source whose habit is not the pool's
 HABIT_EVIDENCE = 3  # distinct pairs that a habit must excuse before it is inferred
+NATS = 5.0  # of evidence from data, for a weight of 1
 
 SCALE = 1_000_000
 MOST_WEIGHT = 1e9  # of one claim or agent

@@ -1,4 +1,4 @@
-"""What a source says, once it has been read: a list of statements, or a drawn graph."""
+"""What a source says, once it has been read: a list of statements, a drawn graph, or what it measured."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -46,12 +46,15 @@ class Assertion(NamedTuple):
 
 @dataclass(frozen=True)
 class StatementList:
+    """`learned` is the DAG that the statements were read off, if they sum up what data showed."""
+
     variables: tuple[str, ...]
     assertions: tuple[Assertion, ...]
+    learned: tuple[Edge, ...] | None = None
 
     @property
     def denies_nothing(self) -> bool:
-        return all(assertion.independent for assertion in self.assertions)
+        return self.learned is None and all(assertion.independent for assertion in self.assertions)
 
     def renamed(self, new: Rename) -> "StatementList":
         assertions = []
@@ -124,7 +127,17 @@ class Drawing:
         return None if parents is None else Dag.from_parents(universe, parents)
 
 
-Knowledge: TypeAlias = StatementList | Drawing
+@dataclass(frozen=True)
+class Measured:
+    """The columns of a table of data. It claims nothing until it is asked."""
+
+    variables: tuple[str, ...]
+
+    def renamed(self, new: Rename) -> "Measured":
+        return Measured(tuple(map(new, self.variables)))
+
+
+Knowledge: TypeAlias = StatementList | Drawing | Measured
 
 
 @dataclass(frozen=True)

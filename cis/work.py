@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -44,3 +45,13 @@ class Watch:
         if self.cut is None and time.monotonic() >= self._deadline:
             self.cut = Cut.TIME_LIMIT
         return self.cut is not None
+
+    @contextmanager
+    def interruptible(self) -> Iterator[None]:
+        """The first Ctrl-C only ends this block, and cuts the search short."""
+        try:
+            yield
+        except KeyboardInterrupt:
+            if self.cut is Cut.INTERRUPTED:
+                raise
+            self.cut = Cut.INTERRUPTED

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
 
 from cis import prices
 from cis.constraints import Constraints
@@ -21,15 +22,30 @@ from coordinator.gathering import Gathering
 from coordinator.options import ResolveOptions
 from coordinator.parameters import Pooling
 
+if TYPE_CHECKING:
+    from coordinator.learning import Learning
+
 _LOGIC_WORK = 600_000  # for the cover, at the default effort
 _TRUST_ROUNDS = 3
 
 
-def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> tuple[Account, dict[str, float]]:
-    """The best DAG, and the share of its weight that each agent was trusted with."""
-    pool = _pool(gathering, options)
+class Answer(NamedTuple):
+    account: Account
+    trust: dict[str, float]  # the share of its weight that each agent was left with
+    learning: "Learning | None"
+
+
+def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> Answer:
+    pool, learning = _pool(gathering, options), None
+    if gathering.sites:
+        from coordinator.learning import Learning
+
+        if options.world == "closed":
+            raise InputError("--world closed is for lists of statements, and some sources are data")
+        learning = Learning(gathering, options)
+        pool = pool.with_sources([*pool.sources, *learning.find_claims(pool.constraints, watch)])
     settings = Settings(options.seed, options.effort, options.prove, options.alternatives)
-    trust = dict.fromkeys(gathering.readings, 1.0)
+    trust = dict.fromkeys(pool.weights, 1.0)
     sources = pool.sources
     for _ in range(_TRUST_ROUNDS if options.trust == "learn" else 0):
         trial = Account(_solve(pool, options.world, Settings(options.seed, options.effort / 4), watch))
@@ -47,9 +63,9 @@ def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> 
         best = solution.best
         for absorbed in [fate.arrow for fate in Account(solution).ballots.fates() if fate.fate is Fate.ABSORBED]:
             best.move_to(best.arrows | best.numbered([absorbed]))
-    elif len(gathering.tabled) > 1:
+    elif len(gathering.tabled) > 1 and not learning:
         _drop_what_the_numbers_explain(solution, gathering, watch)
-    return Account(solution), trust
+    return Answer(Account(solution), trust, learning)
 
 
 def _solve(pool: Pool, world: str, settings: Settings, watch: Watch) -> Solution:

@@ -4,7 +4,9 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import TypeVar
 
 from agents.brief import Brief
+from agents.messages import Reading
 from agents.settings import suggestion
+from agents.sources.text import folded
 from cis.errors import InputError
 from coordinator.options import EVERY_AGENT, SourceOptions
 
@@ -19,8 +21,37 @@ def by_agent(pairs: Iterable[tuple[str, Value]], agents: Collection[str], option
 
 
 def brief_agents(agents: Collection[str], options: SourceOptions) -> dict[str, Brief]:
-    formats = by_agent(options.format, agents, "--format")
-    return {agent: Brief(formats.get(agent), options.alpha, _for(agent, options.recode, agents)) for agent in agents}
+    formats, shares = by_agent(options.format, agents, "--format"), by_agent(options.share, agents, "--share")
+    missing: dict[str, tuple[str, ...]] = {}
+    for key, codes in options.missing:
+        missing[key] = missing.get(key, ()) + codes
+    return {
+        agent: Brief(
+            format=formats.get(agent),
+            alpha=options.alpha,
+            recodes=_for(agent, options.recode, agents),
+            share=shares.get(agent, Brief.share),
+            min_cell=options.min_cell,
+            types=_for(agent, options.type, agents),
+            missing=_for(agent, missing.items(), agents),
+            cuts=_for(agent, options.cuts, agents),
+        )
+        for agent in agents
+    }
+
+
+def check_columns(readings: Mapping[str, Reading], options: SourceOptions) -> None:
+    """A setting for a column that nobody has would otherwise do nothing, in silence."""
+    known = {name for said in readings.values() for name in (*said.knowledge.variables, *said.left_out)} | {"*"}
+    known |= {
+        f"{agent}:{name}"
+        for agent, said in readings.items()
+        for name in (*said.knowledge.variables, *said.left_out, "*")
+    }
+    keys = set(map(folded, known))
+    for flag in ("recode", "type", "missing", "cuts"):
+        for key in (key for key, _ in getattr(options, flag) if folded(key) not in keys):
+            raise InputError(f"--{flag}: unknown variable {key!r}{suggestion(key, known)}")
 
 
 def _for(agent: str, pairs: Iterable[tuple[str, Value]], agents: Collection[str]) -> Mapping[str, Value]:

@@ -131,6 +131,9 @@ def implies(
 def _pool(sources: Sources, options: Mapping[str, Any], watch: Watch) -> tuple[Gathering, Pool]:
     chosen = SourceOptions.read(options)
     with gather(sources, chosen, watch) as gathering:
+        if gathering.sites:
+            cause = "a table of data states nothing until it is asked; add --share claims to have its site make claims"
+            raise InputError(cause, gathering.readings[gathering.sites[0]].file or gathering.sites[0])
         return gathering, Pool(gathering.sources, logic_work=_WORK * chosen.effort)
 
 

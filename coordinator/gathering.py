@@ -9,30 +9,35 @@ from typing import Any, TypeAlias
 from agents.agent import Agent
 from agents.messages import Agree, Runtime, Testify
 from agents.sources.content import File, Text, without_gz
-from agents.sources.origins import Origin, origin_of
+from agents.sources.document import Document
+from agents.sources.origins import Frame, Origin, origin_of
 from cis.errors import InputError
-from cis.sources import Knowledge, Source, StatementList
+from cis.sources import Knowledge, Measured, Source, StatementList
 from cis.tables.model import States, find_state
 from cis.work import Watch
-from coordinator.briefing import brief_agents
+from coordinator.briefing import brief_agents, check_columns
 from coordinator.naming import Naming
 from coordinator.options import SourceOptions
 from coordinator.runtimes import open_runtime
 
 Sources: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Mapping[str, Any]
 
+_UNNAMED = {Document: "graph", Frame: "table"}
+
 
 class Gathering:
     def __init__(self, runtime: Runtime, agents: Iterable[str], options: SourceOptions) -> None:
         self.runtime = runtime
         self.readings = runtime.ask(dict.fromkeys(agents, Testify()))
+        check_columns(self.readings, options)
         self.naming = Naming({agent: said.knowledge.variables for agent, said in self.readings.items()}, options)
         if not self.naming.common:
             raise InputError("the sources hold constraints, but no variables to put them on")
         self.sources = [
             Source(agent, self._in_common_names(agent), file=said.file) for agent, said in self.readings.items()
         ]
-        self._notes = list(self.naming.notes)
+        self.sites = [source.agent for source in self.sources if isinstance(source.knowledge, Measured)]
+        self.notes: list[tuple[str | None, str]] = [(None, note) for note in self.naming.notes]
         self.states: dict[str, tuple[str, ...]] = {}
         self.tabled: dict[str, frozenset[str]] = {}  # the agents that have numbers, and for which variables
 
@@ -43,7 +48,10 @@ class Gathering:
             for agent, said in self.readings.items()
             for line, message in sorted(said.warnings, key=lambda warning: warning[1])
         ]
-        return located + [{"agent": None, "file": None, "line": None, "message": note} for note in self._notes]
+        return located + [
+            {"agent": agent, "file": self.readings[agent].file if agent else None, "line": None, "message": note}
+            for agent, note in self.notes
+        ]
 
     def agree(self, with_tables: bool) -> None:
         """Tell each agent the common names, and the common order of each variable's states."""
@@ -51,7 +59,9 @@ class Gathering:
         for agent, said in self.readings.items():
             own = {self.naming.common[name]: states for name, states in said.states.items()} if with_tables else {}
             if 0 < len(own) < len(said.states):
-                self._notes.append(f"the tables of {agent} are not used, because some of its variables are folded")
+                self.notes.append(
+                    (None, f"the tables of {agent} are not used, because some of its variables are folded")
+                )
                 own = {}
             places = self._match_states(agent, own)
             terms[agent] = Agree(self.renames(agent), {name: self.states[name] for name in own}, places)
@@ -93,7 +103,7 @@ def gather(sources: Sources, options: SourceOptions, watch: Watch) -> Iterator[G
     origins = dict(sorted(name_agents(sources).items()))
     if not origins:
         raise InputError("there are no sources")
-    agents = {name: Agent(origins[name], brief) for name, brief in brief_agents(origins, options).items()}
+    agents = {name: Agent(origins[name], brief, name) for name, brief in brief_agents(origins, options).items()}
     watch.tell("Starting Ray" if options.runtime == "ray" else "Reading the sources")
     with open_runtime(options.runtime, agents) as runtime:
         yield Gathering(runtime, agents, options)
@@ -103,9 +113,9 @@ def name_agents(sources: Sources) -> dict[str, Origin]:
     """A file's agent is named by its stem, or by its path when stems clash."""
     if isinstance(sources, Mapping):
         return {str(name): _named_origin(str(name), source) for name, source in sources.items()}
-    is_several = isinstance(sources, Iterable) and not isinstance(sources, str) and not hasattr(sources, "nodes")
+    is_several = not isinstance(sources, str) and not any(hasattr(sources, part) for part in ("nodes", "columns"))
     origins = list(map(origin_of, sources if isinstance(sources, Iterable) and is_several else [sources]))
-    paths = [origin.name if isinstance(origin, File | Text) else "graph" for origin in origins]
+    paths = [origin.name if isinstance(origin, File | Text) else _UNNAMED[type(origin)] for origin in origins]
     stems = Counter(without_gz(path).stem for path in paths)
     named, copies = {}, Counter[str]()
     for path, origin in zip(paths, origins, strict=True):

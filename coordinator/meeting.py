@@ -121,10 +121,10 @@ def agenda(sources: Sources, *, progress: Callable[[str], None] | None = None, *
     chosen = ResolveOptions.read(options)
     with gather(sources, chosen, Watch(tell=progress)) as gathering:
         drawings = {s.agent: s.knowledge for s in gathering.sources if isinstance(s.knowledge, Drawing)}
-    if not drawings:
-        raise InputError("an agenda compares drawn graphs, and there are none among the sources")
-    marked = {agent: drawing for agent, drawing in drawings.items() if drawing.exposures and drawing.outcomes}
-    common = _common_drawing(gathering, drawings, chosen, Watch(chosen.time_limit, progress)) if marked else None
+        if not drawings:
+            raise InputError("an agenda compares drawn graphs, and there are none among the sources")
+        marked = {agent: drawing for agent, drawing in drawings.items() if drawing.exposures and drawing.outcomes}
+        common = _common_drawing(gathering, drawings, chosen, Watch(chosen.time_limit, progress)) if marked else None
     adjustment = find_adjustment(common) if common else None
 
     items = [(item, _changes_adjustment(item, common, adjustment)) for item in list_items(drawings)]
@@ -153,7 +153,7 @@ def _common_drawing(
     gathering: Gathering, drawings: Mapping[str, Drawing], options: ResolveOptions, watch: Watch
 ) -> Drawing:
     """The resolved network, with the exposures and outcomes that the most agents marked."""
-    account, _ = find_answer(gathering, options, watch)
+    account = find_answer(gathering, options, watch).account
 
     def commonest(marks: list[frozenset[str]]) -> frozenset[str]:
         counts = Counter(name for names in marks for name in names)

@@ -15,7 +15,7 @@ from coordinator.reports.record import Record
 
 if TYPE_CHECKING:
     import networkx as nx
-    from pgmpy.models import DiscreteBayesianNetwork
+    from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
 _NOTES = "compelled", "support", "against", "rise_without"
 
@@ -78,12 +78,15 @@ class Network(Result):
             graph.edges[edge["from"], edge["to"]].update({k: v for k, v in edge.items() if k not in ("from", "to")})
         return graph
 
-    def to_pgmpy(self) -> "DiscreteBayesianNetwork":
-        """With every table that the agents had numbers for."""
+    def to_pgmpy(self) -> "DiscreteBayesianNetwork | LinearGaussianBayesianNetwork":
+        """With every table that the agents had numbers for; or every equation, if all their data is continuous."""
+        from pgmpy.factors.continuous import LinearGaussianCPD
         from pgmpy.factors.discrete import TabularCPD
-        from pgmpy.models import DiscreteBayesianNetwork
+        from pgmpy.models import DiscreteBayesianNetwork, LinearGaussianBayesianNetwork
 
-        network, model = DiscreteBayesianNetwork(), self.document.model
+        model = self.document.model
+        equations = () if model else self.document.equations
+        network = LinearGaussianBayesianNetwork() if equations else DiscreteBayesianNetwork()
         network.add_nodes_from(self.dag.variables)
         network.add_edges_from(self.dag.edges)
         network.latents = set(self._record["roles"]["latent"])
@@ -92,6 +95,8 @@ class Network(Result):
             *sizes, size = table.values.shape
             # `add_cpds` would compare each table with all the earlier ones.
             network.cpds.append(TabularCPD(table.child, size, table.rows.T, list(table.parents), sizes, states))
+        for name, parents, intercept, slopes, sd in equations:
+            network.cpds.append(LinearGaussianCPD(name, [intercept, *slopes], sd, list(parents)))
         return network
 
     def __str__(self) -> str:

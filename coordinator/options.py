@@ -1,12 +1,11 @@
 """The options of `resolve`, and of the commands that share its first steps."""
 
-import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-from agents.brief import ALPHA, FORMATS
+from agents.brief import ALPHA, FORMATS, MIN_CELL, SHARES
 from agents.settings import assignments, number, one_of, read_settings, setting, several, switch, whole
 from cis import prices
 from cis.errors import InputError
@@ -47,6 +46,17 @@ def _codes(value: Any) -> dict[str, str]:
     return {str(old).strip(): _name(str(new).strip()) for old, new in pairs}
 
 
+def _listed(value: Any) -> tuple[str, ...]:
+    return tuple(part.strip() for item in several(str)(value) for part in item.split(","))
+
+
+def _cuts(value: Any) -> tuple[float, ...]:
+    cuts = tuple(map(number(-1e150, 1e150), _listed(value)))
+    if not 0 < len(cuts) < 100 or cuts != tuple(sorted(set(cuts))):
+        raise InputError(f"expected up to 99 rising numbers, but got {value!r}")
+    return cuts
+
+
 def _weight(value: Any) -> float:
     from agents.sources.text import parse_weight
 
@@ -76,6 +86,31 @@ class SourceOptions:
     )
     recode: tuple[tuple[str, dict[str, str]], ...] = setting(
         (), assignments(_codes), "rename a variable's states", "[AGENT:]NAME=OLD:NEW,...", True
+    )
+    share: tuple[tuple[str, str], ...] = setting(
+        (),
+        assignments(one_of(*SHARES), EVERY_AGENT),
+        "what may leave a site with data: claims, scores (the default) or counts",
+        "[AGENT=]WHAT",
+        True,
+    )
+    min_cell: int = setting(MIN_CELL, whole(2, 1_000_000), "the least count that leaves a site that shares scores", "N")
+    type: tuple[tuple[str, str], ...] = setting(
+        (),
+        assignments(one_of("categorical", "continuous", "ignore")),
+        "read a column as categorical or continuous, or ignore it",
+        "[AGENT:]NAME=TYPE",
+        True,
+    )
+    missing: tuple[tuple[str, tuple[str, ...]], ...] = setting(
+        (),
+        assignments(_listed, "*"),
+        "codes that stand for a gap, in one column or all",
+        "[[AGENT:]NAME=]CODE,...",
+        True,
+    )
+    cuts: tuple[tuple[str, tuple[float, ...]], ...] = setting(
+        (), assignments(_cuts), "cut a column of numbers into ranges", "[AGENT:]NAME=X,Y,...", True
     )
     knowledge: str = setting(None, str, "a TOML file of these options, such as require, tier and group", "FILE")
 
@@ -132,18 +167,11 @@ class ResolveOptions(SourceOptions):
 
 
 def _read_knowledge(file: str) -> ResolveOptions:
-    from agents.sources.content import read_text
+    from agents.sources.content import read_toml
 
     try:
-        table = {key.replace("-", "_"): value for key, value in tomllib.loads(read_text(Path(file))).items()}
-        if (version := table.pop("format", 1)) != 1:
-            raise InputError(f"format {version!r} is newer than this Accord, which reads format 1")
-        if "knowledge" in table:
+        if "knowledge" in (table := read_toml(Path(file))):
             raise InputError("a knowledge file cannot name another")
         return read_settings(ResolveOptions, table)
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"this is not valid TOML: {error}", file) from None
-    except RecursionError:
-        raise InputError("this is nested too deeply", file) from None
     except InputError as error:
         raise error.at(file) from None

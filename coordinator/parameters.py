@@ -27,10 +27,18 @@ def table_record(table: Table) -> Record:
 class Pooling:
     """Agents are asked for their own tables first. Inference is needed only where those are not all alike."""
 
-    def __init__(self, gathering: Gathering, dag: Dag, weights: Mapping[str, float], watch: Watch) -> None:
+    def __init__(
+        self,
+        gathering: Gathering,
+        dag: Dag,
+        weights: Mapping[str, float],
+        watch: Watch,
+        counted: Mapping[Family, list[Opinion]] | None = None,
+    ) -> None:
+        self._counted = counted or {}
         self._runtime, self._states, self._weights, self._watch = gathering.runtime, gathering.states, weights, watch
         self._scopes = {agent: scope for agent, scope in gathering.tabled.items() if weights[agent]}
-        self._families = [(*dag.parents(dag.variables[v]), dag.variables[v]) for v in dag.order] if self._scopes else []
+        self._families = [(*dag.parents(dag.variables[v]), dag.variables[v]) for v in dag.order] if self._states else []
         self._knowers: dict[str, list[str]] = defaultdict(list)
         for agent, scope in self._scopes.items():
             for name in scope:
@@ -61,7 +69,7 @@ class Pooling:
             largest = max(tabled, key=lambda family: np.prod(shape_of(family, self._states)))
             raise InputError(f"the tables pass the limit of {MOST_CELLS:,} cells; that of {largest[-1]!r} is largest")
         own = self._ask_own(tabled)
-        stated = {family for family in tabled if self._is_stated(family, own[family])}
+        stated = {family for family in tabled if self._is_stated(family, own[family]) and family not in self._counted}
         opinions = self._ask_opinions([family for family in tabled if family not in stated], own)
 
         for family in self._families:
@@ -93,7 +101,7 @@ class Pooling:
             for agent, mine in asked.items()
             if mine
         }
-        opinions: dict[Family, list[Opinion]] = {family: [] for family in families}
+        opinions: dict[Family, list[Opinion]] = {family: [*self._counted.get(family, ())] for family in families}
         for agent, marginals in self._runtime.ask(requests).items():
             for family, marginal in zip(asked[agent], marginals, strict=True):
                 if (table := own[family].get(agent)) and not marginal:  # it has no numbers for the parents
@@ -102,7 +110,8 @@ class Pooling:
         return opinions
 
     def _pool(self, family: Family, opinions: list[Opinion]) -> None:
-        if (found := find_disagreement(opinions)) and found.distance > _NEGLIGIBLE:
+        is_disputed = not all(said.counted for said in opinions)
+        if is_disputed and (found := find_disagreement(opinions)) and found.distance > _NEGLIGIBLE:
             self._records["disagreements"].append(self._disagreement(family[-1], found))
         whole = [said for said in opinions if said.marginal.variables == family]
         unseen = [v for v in family[::-1] if not any(v in said.marginal.variables for said in opinions)]
@@ -110,14 +119,15 @@ class Pooling:
             self._keep(whole[0].own, "stated", [whole[0].agent])
         elif whole:
             table, guessed_rows = mix(whole)
-            self._keep(table, "pooled", [said.agent for said in whole], guessed_rows)
+            origin = "fitted" if all(said.counted for said in whole) else "pooled"
+            self._keep(table, origin, [agent for said in whole for agent in said.agents], guessed_rows)
         elif unseen:
             self._skip(family, repr(family[-1]) + (f" together with {unseen[0]!r}" if opinions else ""))
         else:
             so_far = Model(self._states, tuple(self._tables))
             parents = None if so_far.lacking(family[:-1]) else so_far.marginal(family[:-1])
             table = estimate(family, shape_of(family, self._states), opinions, parents)
-            self._keep(table, "estimated", [said.agent for said in opinions])
+            self._keep(table, "estimated", [agent for said in opinions for agent in said.agents])
 
     def _keep(self, table: Table, origin: str, agents: Sequence[str], guessed_rows: int = 0) -> None:
         self._tables.append(table)

@@ -27,7 +27,7 @@ def query(
     if len(origins) == 1 and chosen == ResolveOptions(format=chosen.format):
         ((agent, origin),) = origins.items()
         document, _ = read(origin, brief_agents(origins, chosen)[agent])
-        if document.model:
+        if document.model or document.equations:
             return find_posterior(document, target, evidence)
 
     with gather(origins, chosen, Watch(tell=progress)) as gathering:

@@ -4,11 +4,13 @@ import gzip
 import io
 import math
 import os
+import re
+import tomllib
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePath
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from charset_normalizer import from_bytes
 
@@ -44,6 +46,7 @@ def without_gz(name: str) -> PurePath:
 class Content:
     def __init__(self, origin: File | Text) -> None:
         self._origin = origin
+        self.path = origin.path if isinstance(origin, File) else None
         self.suffix = without_gz(origin.name).suffix.lower()
         self.limit = MOST_TABLE_BYTES if self.suffix in _MAY_HOLD_DATA else MOST_BYTES
 
@@ -90,3 +93,17 @@ class Content:
 
 def read_text(path: Path) -> str:
     return Content(File(str(path), path)).text
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Its keys may be written as the flags are, with dashes."""
+    try:
+        table = {key.replace("-", "_"): value for key, value in tomllib.loads(read_text(path)).items()}
+    except tomllib.TOMLDecodeError as error:
+        line = re.search(r"at line (\d+)", str(error))
+        raise InputError(f"this is not valid TOML: {error}", line=int(line[1]) if line else None) from None
+    except RecursionError:
+        raise InputError("this is nested too deeply") from None
+    if type(table.get("format")) is int and (version := table.pop("format")) != 1:
+        raise InputError(f"format {version!r} is newer than this Accord, which reads format 1")
+    return table

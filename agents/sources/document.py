@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,10 @@ from cis.errors import InputError
 from cis.pool import MOST_VARIABLES
 from cis.sources import Drawing, Form, Knowledge, Line
 from cis.tables.model import MOST_CELLS, Model, Table, shape_of
+
+if TYPE_CHECKING:
+    from agents.data.site import Site
+    from cis.tables.gaussian import Equation
 
 MOST_ARROWS = 1_000_000
 MOST_STATES = 10_000
@@ -28,6 +32,8 @@ class Document:
     warnings: Sequence[tuple[Line, str]] = ()
     constraints: Constraints = UNCONSTRAINED
     notes: Mapping[Edge, Mapping[str, Any]] = field(default_factory=dict)  # for formats whose edges have attributes
+    equations: Sequence["Equation"] = ()
+    site: "Site | None" = None
 
 
 class GraphBuilder:

@@ -34,7 +34,7 @@ _TEXT_READERS: dict[str, Callable[[str], Document]] = {
 }
 _EXTENSIONS = {f".{name}": name for name in ("ci", "dagitty", "dot", "xmlbif", "net", "xdsl", "uai", "graphml", "json")}
 _EXTENSIONS |= {".gv": "dot", ".bifxml": "xmlbif", ".xbif": "xmlbif", ".hugin": "net"}
-_EXTENSIONS |= {".edges": "edges", ".edgelist": "edges"}
+_EXTENSIONS |= {".edges": "edges", ".edgelist": "edges", ".parquet": "data"}
 
 
 def _line(pattern: str) -> re.Pattern[str]:
@@ -80,12 +80,18 @@ def detect(sheet: Sheet) -> str:
         return "dagitty"
     if tabular.is_matrix(sheet):
         return "matrix"
+    if sheet.is_workbook or content.suffix in (".csv", ".tsv") or sheet.is_even:
+        return "data"
     raise InputError("cannot tell the format; name it with --format", line=1)
 
 
 def read_document(content: Content, brief: Brief) -> tuple[Document, str]:
     sheet = Sheet(content)
     name = brief.format or detect(sheet)
+    if name == "data":
+        from agents.data.reading import read_data
+
+        return read_data(sheet, brief), name
     content.limit = MOST_BYTES
     content.check_size(len(content.data) if sheet.is_workbook else len(content.text))
     if name == "statements":

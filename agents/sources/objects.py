@@ -27,7 +27,9 @@ def document_of(source: Any) -> Document:
         return _pgmpy(source)
     if hasattr(source, "is_directed"):
         return _graph(source)
-    raise InputError(f"cannot read a source of type {type(source).__name__}: give a path, a graph or a model")
+    raise InputError(
+        f"cannot read a source of type {type(source).__name__}: give a path, a graph, a model or a data frame"
+    )
 
 
 def _names(nodes: Iterable[Any]) -> dict[Any, str]:

@@ -63,6 +63,12 @@ class Sheet:
         fitting = (row for row in self.top if all(map(row.at, needed)) and not row.cells[0].startswith("#"))
         return next(fitting, self.top[0])
 
+    @property
+    def is_even(self) -> bool:
+        """Whether it has the shape of a table, and not of prose."""
+        widths = [len(row.cells) for row in self.top if row.line >= self.header.line]
+        return len(widths) > 2 and 1 < min(widths) >= max(widths) - 1
+
     def rows(self, after: int = 0) -> Iterator[Row]:
         """Those that are not empty."""
         rows = _tidied(enumerate(self._cells, 1)) if self.is_workbook else _split(self.content.text, self.delimiter)
@@ -76,7 +82,8 @@ class Sheet:
             self._check_workbook()
             book = CalamineWorkbook.from_filelike(io.BytesIO(self.content.data))
             shown = (each.name for each in book.sheets_metadata if each.visible == SheetVisibleEnum.Visible)
-            sheets = [sheet for sheet in map(book.get_sheet_by_name, shown) if sheet.height and sheet.width]
+            opened = (book.get_sheet_by_name(name, load_merged_cells=False) for name in shown)
+            sheets = [sheet for sheet in opened if sheet.height and sheet.width]
         except (CalamineError, zipfile.BadZipFile, NotImplementedError, RuntimeError, EOFError, OSError) as error:
             raise InputError(f"this is not a workbook that can be read: {str(error)[:100]}") from None
         tables = [sheet for sheet in sheets if sheet.width > 1] or sheets[:1]

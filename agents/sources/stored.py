@@ -1,13 +1,18 @@
 """Accord's own JSON: the network of a resolution, or the cover of a reduction."""
 
 import json
-from typing import Any
+import math
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from agents.sources.document import Document, GraphBuilder, NetworkBuilder
 from agents.sources.text import check_name, clean
 from cis.errors import InputError
 from cis.sources import Assertion, StatementList
 from cis.statements import Statement
+
+if TYPE_CHECKING:
+    from cis.tables.gaussian import Equation
 
 FORMAT = 1
 
@@ -31,7 +36,7 @@ def read_record(stored: Any) -> Document:
         return _network(stored) if "edges" in stored else _cover(stored)
     except InputError as error:
         raise error.at(line=1) from None
-    except (KeyError, TypeError, AttributeError, ValueError, IndexError) as error:
+    except (KeyError, TypeError, AttributeError, ValueError, IndexError, OverflowError) as error:
         lack = f"it has no {str(error)[:60]}" if isinstance(error, KeyError) else "a value has the wrong type"
         raise InputError(f"this is not a result of Accord: {lack}", line=1) from None
 
@@ -59,7 +64,19 @@ def _network(stored: Any) -> Document:
         members.update(graph.variables.keys() & _names(stored.get("roles", {}).get(role, [])))
     for table in stored.get("tables", []):
         network.define(_names([*table["parents"], table["variable"]]), table["rows"], None)
-    return network.finish() if stored.get("tables") else graph.finish()
+    document = network.finish() if stored.get("tables") else graph.finish()
+    return replace(document, equations=[_equation(each, graph) for each in stored.get("equations", [])])
+
+
+def _equation(stored: Any, graph: GraphBuilder) -> "Equation":
+    from cis.tables.gaussian import Equation
+
+    *parents, child = _names([*stored["parents"], stored["variable"]])
+    intercept, sd, *slopes = numbers = list(map(float, [stored["intercept"], stored["sd"], *stored["coefficients"]]))
+    is_sound = all(map(math.isfinite, numbers)) and len(slopes) == len(parents)
+    if not is_sound or not graph.links["->"].keys() >= {(parent, child) for parent in parents}:
+        raise InputError(f"the equation of {child!r} does not fit the network")
+    return Equation(child, parents, intercept, slopes, sd)
 
 
 def _cover(stored: Any) -> Document:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from agents.sources.document import Document, GraphBuilder
@@ -95,7 +96,8 @@ def _matrix_header(sheet: Sheet) -> tuple[Row, dict[str, int], int | None] | Non
     row, names = sheet.header, {cell: column for column, cell in enumerate(sheet.header.cells) if cell}
     body = [later for later in sheet.top if later.line > row.line]
     has_empty_diagonal = all(parse_number(later.at(at)) == 0 for at, later in zip(names.values(), body, strict=False))
-    is_square = has_empty_diagonal and len(names) > 1 and sum(1 for _ in sheet.rows(row.line)) == len(names)
+    rest = sheet.rows(row.line)
+    is_square = has_empty_diagonal and len(names) > 1 and len(list(islice(rest, len(names) + 1))) == len(names)
     return (row, names, None) if is_square else None
 
 

@@ -54,7 +54,7 @@ class Account:
     def status(self) -> Status:
         if self.citations:
             return Status.RESOLVED
-        perfect = self.pool.theory.perfect_map.dag
+        perfect = self.pool.theory.perfect_map.dag if self.pool.learned is None else None
         return Status.PERFECT if perfect is not None and perfect.is_equivalent(self.dag) else Status.CONSISTENT
 
     @property
@@ -90,7 +90,6 @@ class Account:
     def unseen_pairs(self) -> NDArray[np.intp]:
         """The pairs x < y that no source has in scope together."""
         size = len(self.pool.universe)
-        scopes = to_matrix({self.pool.universe.bits(s.knowledge.variables) for s in self.pool.sources}, size).astype(
-            np.float32
-        )
+        known = (s.knowledge.variables for s in self.pool.sources if getattr(s.knowledge, "learned", None) is None)
+        scopes = to_matrix(set(map(self.pool.universe.bits, known)), size).astype(np.float32)
         return np.argwhere(np.triu(scopes.T @ scopes == 0, 1))

@@ -81,12 +81,14 @@ class Problem:
 
     @cached_property
     def allowed(self) -> Booleans:
-        """Among free variables, any arrow; otherwise only drawn ones. Constraints have the last word."""
+        """Any arrow among free variables; else those drawn, or weighed by data. Constraints have the last word."""
         constraints = self.pool.constraints
         free = to_matrix([self.pool.free_variables], len(self.pool.universe))[0, self.variables]
         drew, saw = self.votes.drew, self.votes.saw
         is_supported = (drew >= constraints.min_support) & (drew >= constraints.min_share * saw - 1e-9)
         allowed: Booleans = (is_supported | np.outer(free, free)) & ~np.eye(self.size, dtype=np.bool_)
+        if self.pool.learned is not None:
+            allowed |= self.pair_sums(self.weights != 0) > 0
         allowed &= self._parts[:, None] == self._parts
         allowed &= ~constraints.matrix(constraints.forbidden, self.universe) & ~self.required.T
         allowed &= ~to_matrix(constraints.later_than(self.universe), self.size).T

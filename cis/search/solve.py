@@ -2,8 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
@@ -24,7 +22,7 @@ from cis.search.proof import floor_of, start_proof
 from cis.search.ranking import Ranking
 from cis.search.tally import NEVER
 from cis.statements import Split
-from cis.work import Cut, Watch
+from cis.work import Watch
 
 _PROOF_STEPS = 40_000_000  # at the default effort
 _PROVABLE_PAIRS = 45  # past this, the default effort does not try
@@ -75,8 +73,11 @@ class _Solver:
     def solve(self) -> Solution:
         if self._whole.size == 1 or (not self._whole.open_pairs and self._world is World.OPEN):
             return Solution(self._world, self._best, self._settled, self._best.score[0] + self._settled, [], True)
+        arrows: Arrows | None
         if self._perfect is not None and self._pool.only_independence:
             arrows, bound = self._best.numbered(self._perfect.edges), 0
+        elif (arrows := self._unopposed_learning()) is not None:
+            bound = 0
         elif self._pool.only_markov_networks and self._pool.constraints == UNCONSTRAINED:
             arrows, bound = self._solve_chordal()
         else:
@@ -96,11 +97,20 @@ class _Solver:
 
     def _find_perfect_map(self) -> Dag | None:
         """The pool's perfect map, if it has one in a form that competes."""
+        if self._pool.learned is not None:
+            return None
         found = self._pool.theory.perfect_map.dag if len(self._pool.theory) or self._pool.only_independence else None
         dag = found and found.oriented(lambda tail, head: bool(self._whole.allowed[tail, head]))
         if dag is None or not self._pool.constraints.required <= set(dag.edges):
             return None
         return dag if self._best.score_with(self._best.numbered(dag.edges) ^ self._best.arrows)[0] < NEVER else None
+
+    def _unopposed_learning(self) -> Arrows | None:
+        """With nothing but data, the search over orders has said all there is to say."""
+        if self._pool.learned is None or len(self._pool.lists) > 1 or self._pool.views:
+            return None
+        arrows = self._best.numbered(self._pool.learned)
+        return arrows if self._best.score_with(arrows ^ self._best.arrows)[0] < NEVER else None
 
     def _solve_chordal(self) -> tuple[Arrows, int]:
         """The links that win, minimally triangulated: a collider would imply what no Markov network says."""
@@ -135,8 +145,11 @@ class _Solver:
     def _solve_part(self, problem: Problem) -> tuple[Arrows, int]:
         floor = floor_of(problem)
         descent = Descent(problem, self._settings.seed, self._watch)
-        with self._interruptible():
-            descent.start_from_votes()
+        with self._watch.interruptible():
+            if self._pool.learned:
+                descent.best.move_to(descent.best.arrows | descent.best.numbered(self._pool.learned))
+            if not self._pool.learned or descent.best.score[0] > floor:
+                descent.start_from_votes()
             if self._perfect is not None:
                 descent.best.improve_with(descent.best.numbered(self._perfect.edges) ^ descent.best.arrows)
             descent.run(self._settings.effort, floor)
@@ -151,7 +164,7 @@ class _Solver:
         if self._pool.only_independence and self._pool.theory.perfect_map.exists is False:
             floor = min(self._statements.values())
         search = OrderSearch(self._whole, self._settings.seed, self._settings.effort, self._watch)
-        with self._interruptible():
+        with self._watch.interruptible():
             search.run(floor)
         ranking, bound = self._rank(self._whole, search.best, 1, floor)
         if not ranking.entries:
@@ -173,7 +186,7 @@ class _Solver:
             provable = fence_in(self._pool, self._statements, total)
         if start is not None:
             ranking.offer(start, trusted=True)
-        with self._interruptible():
+        with self._watch.interruptible():
             if places > 1:
                 ranking.look_around(settings.effort * 20_000, self._watch)
             is_worth_trying = settings.prove or problem.open_pairs <= _PROVABLE_PAIRS * settings.effort**0.25
@@ -181,12 +194,3 @@ class _Solver:
                 steps = math.inf if settings.prove else settings.effort * _PROOF_STEPS
                 floor = ranking.exhaust(proof, steps, floor, self._watch)
         return ranking, floor
-
-    @contextmanager
-    def _interruptible(self) -> Iterator[None]:
-        try:
-            yield
-        except KeyboardInterrupt:
-            if self._watch.cut is Cut.INTERRUPTED:
-                raise
-            self._watch.cut = Cut.INTERRUPTED

@@ -26,6 +26,11 @@ class Opinion(NamedTuple):
     weight: float
     marginal: Table
     own: Table | None = None  # its own table, if it has this very family
+    counted: tuple[str, ...] = ()  # the sites, if it comes from their rows
+
+    @property
+    def agents(self) -> tuple[str, ...]:
+        return self.counted or (self.agent,)
 
 
 class Disagreement(NamedTuple):

@@ -17,7 +17,7 @@ from cis.explain.questions import best_questions
 from cis.pool import World
 from cis.prices import to_weight
 from cis.search.verdicts import Citation, Claim, Kind
-from cis.sources import Drawing, StatementList
+from cis.sources import Drawing, Knowledge, Measured
 from cis.statements import arrow_text
 from cis.work import Cut
 from coordinator.gathering import Gathering
@@ -35,6 +35,7 @@ def record(
     outlooks: Mapping[str, Outlook],
     checked: int | None,
     cut: Cut | None,
+    weighed: Mapping[Edge, Record],
 ) -> Record:
     solution, dag, theory = account.solution, account.dag, account.pool.theory
     unseen = account.unseen_pairs()
@@ -45,12 +46,12 @@ def record(
         "world": solution.world.value,
         "variables": list(dag.variables),
         "labels": gathering.naming.labels,
-        "edges": [_edge(account, edge) for edge in dag.edges],
+        "edges": [_edge(account, edge, gathering, weighed.get(edge)) for edge in dag.edges],
         "confounded": _confounded(account),
         "roles": _roles(account),
         "cost": to_weight(solution.cost),
         "lower_bound": to_weight(solution.lower_bound),
-        "optimal": solution.lower_bound >= solution.cost,
+        "optimal": solution.lower_bound >= solution.cost and not gathering.sites,  # learning has no proof
         "stopped": cut and cut.value,
         "charges": {"disputed_edges": to_weight(account.edge_charges), "own_habits": to_weight(account.habit_charges)},
         "cover": [statement.to_dict() for statement in theory.cover],
@@ -83,18 +84,23 @@ def _pairs(edges: Iterable[Edge]) -> list[list[str]]:
     return [list(edge) for edge in edges]
 
 
-def _edge(account: Account, edge: Edge) -> Record:
-    support, against = account.ballots.stances(edge)
+def _edge(account: Account, edge: Edge, gathering: Gathering, data: Record | None) -> Record:
+    support, against = (
+        [agent for agent in side if agent in gathering.readings] for side in account.ballots.stances(edge)
+    )
+    if data:
+        (support if data["nats"] > 0 else against).extend(data["sites"])
     rise = account.rise_without(edge)
     return {
         "from": edge[0],
         "to": edge[1],
         "compelled": edge in account.dag.compelled,
-        "support": support,
-        "against": against,
+        "support": sorted(support),
+        "against": sorted(against),
         "drawn": account.ballots.is_drawn(edge),
         "required": edge in account.pool.constraints.required,
         "rise_without": None if rise is None else to_weight(rise),
+        "data": data,
     }
 
 
@@ -178,7 +184,7 @@ def _agents(
 ) -> list[Record]:
     agreement = measure_agreement(account.verdicts, account.overruled)
     records = []
-    for source in account.pool.sources:
+    for source in (source for source in account.pool.sources if source.agent in gathering.readings):
         agent, outlook = source.agent, outlooks[source.agent]
         habit = account.habits.get(agent)
         records.append(
@@ -186,9 +192,7 @@ def _agents(
                 "name": agent,
                 "file": source.file,
                 "format": gathering.readings[agent].format,
-                "kind": source.knowledge.form.value
-                if isinstance(source.knowledge, Drawing)
-                else _list_kind(source.knowledge),
+                "kind": _kind(source.knowledge),
                 "variables": sorted(source.knowledge.variables),
                 "weight": source.weight,
                 "trust": trust[agent],
@@ -207,8 +211,10 @@ def _agents(
     return records
 
 
-def _list_kind(listing: StatementList) -> str:
-    return "statements" if listing.variables else "constraints"
+def _kind(knowledge: Knowledge) -> str:
+    if isinstance(knowledge, Drawing):
+        return knowledge.form.value
+    return "data" if isinstance(knowledge, Measured) else "statements" if knowledge.variables else "constraints"
 
 
 def _rival(best: Dag, rival: Dag, cost: int) -> Record:

@@ -23,6 +23,7 @@ def render(result: Record) -> str:
         _fates(result),
         _excused(result),
         _tables(result),
+        _sites(result),
         _alternatives(result),
         ["Questions that would settle most:", *(f"  {asked['question']}" for asked in result["questions"])],
         _agents(result),
@@ -37,6 +38,8 @@ def _verdict(result: Record) -> list[str]:
     lost = len(result["overruled"])
     if result["status"] == "perfect":
         finding = "nothing is overruled, and the network implies exactly what the agents' statements derive"
+    elif result["status"] == "consistent" and result["data"]:
+        finding = "the network is learned from the data, and nothing is overruled"
     elif result["status"] == "consistent":
         finding = "nothing is overruled; the network may imply more than the agents stated between them"
     elif all(claim["unrepresented"] for claim in result["overruled"]):
@@ -51,9 +54,8 @@ def _verdict(result: Record) -> list[str]:
     lines = [f"{result['status'].upper()}: {finding}.", f"{', '.join(size)}; {result['world']} world."]
 
     charges = [f"{amount(cost)} for {what.replace('_', ' ')}" for what, cost in result["charges"].items() if cost]
-    proof = (
-        "proved least" if result["optimal"] else f"the least found; no DAG costs under {amount(result['lower_bound'])}"
-    )
+    bound = "" if result["data"] else f"; no DAG costs under {amount(result['lower_bound'])}"
+    proof = "proved least" if result["optimal"] else f"the least found{bound}"
     if result["cost"]:
         lines.append(f"Cost {amount(result['cost'])}{f' (with {few(charges)})' if charges else ''}: {proof}.")
     if result["stopped"]:
@@ -76,7 +78,10 @@ def _graph(result: Record) -> list[str]:
     for edge in result["edges"]:
         notes = [f"{side}: {few(edge[key])}" for side, key in (("for", "support"), ("against", "against")) if edge[key]]
         notes += ["required"] * edge["required"] + ["nobody drew it"] * (bool(result["arrows"]) and not edge["drawn"])
-        notes += [f"cost {edge['rise_without']:+,.6g} without it"] if edge["rise_without"] else []
+        if data := edge["data"]:
+            notes.append(f"confidence {data['confidence']:.2f} ({data['nats']:+,.0f} nats on {data['rows']:,} rows)")
+        elif edge["rise_without"]:
+            notes.append(f"cost {edge['rise_without']:+,.6g} without it")
         rows.append(
             [f"{name(edge['from'])} {'=>' if edge['compelled'] else '->'} {name(edge['to'])}", "; ".join(notes)]
         )
@@ -226,7 +231,9 @@ def _excused(result: Record) -> list[str]:
 
 def _tables(result: Record) -> list[str]:
     if not result["states"]:
-        return []
+        return [f"Linear Gaussian equations for {counted(len(result['equations']), 'variable')}."] * bool(
+            result["equations"]
+        )
     origins = Counter(each["origin"] for each in result["tables"])
     counts = [f"{count:,} {origin}" for origin, count in origins.most_common()]
     counts += [f"{len(result['untabled']):,} missing"] * bool(result["untabled"])
@@ -244,6 +251,22 @@ def _tables(result: Record) -> list[str]:
             [f"{found['distance']:.3f}", f"P({found['variable']}={found['state']}{given and ' | ' + given}): {answers}"]
         )
     return lines + ["  The numbers differ most (total variation, and an example):", *table(rows, "    ")] * bool(rows)
+
+
+def _sites(result: Record) -> list[str]:
+    rows, data = [], result["data"] or {"sites": [], "differs_by_site": []}
+    for site in data["sites"]:
+        told = site["disclosed"]
+        tables = f"counts in multiples of {site['min_cell']}" if site["min_cell"] else "exact counts"
+        sent = [f"a summary of {counted(told['column_summaries'], 'column')}", counted(told["scores"], "score")]
+        sent += [f"{counted(told['tables'], 'table')} ({tables}, or means and covariances)"] * bool(told["tables"])
+        rows.append([site["name"], "about " * bool(site["min_cell"]) + counted(site["rows"], "row"), ", ".join(sent)])
+    claimants = (agent for agent in result["agents"] if agent["format"] == "data" and agent["kind"] != "data")
+    rows += [[agent["name"], "", "its claims only"] for agent in claimants]
+    lines = ["What each site disclosed:", *_capped(table(rows), 40)]
+    if differing := data["differs_by_site"]:
+        lines.append(f"  These differ by site, even given their parents: {few(list(map(quoted, differing)), 30)}")
+    return lines
 
 
 def _changes(record: Record) -> str:
@@ -277,7 +300,7 @@ def _agents(result: Record) -> list[str]:
                 agent["kind"] + habit,
                 weight,
                 f"{agent['agreement']:.0%}",
-                ", ".join(changes) or "no change",
+                ", ".join(changes) or "no change" * (agent["kind"] != "data"),
             ]
         )
     return ["Agents:", *_capped(table(rows), 40)]

@@ -29,10 +29,10 @@ def learn(table, method):
     """The DAG, and the seconds of the search alone."""
     varying = table.loc[:, table.nunique() > 1]
     if method == "pc":
-        from pgmpy.estimators import PC
+        from pgmpy.causal_discovery import PC
 
-        found, seconds = timed(lambda: PC(varying).estimate(return_type="dag", show_progress=False))
-        edges = found.edges
+        found, seconds = timed(lambda: PC(return_type="dag", show_progress=False).fit(varying))
+        edges = found.causal_graph_.edges
     else:
         learner = pyagrum.BNLearner(varying)
         getattr(learner, LEARNERS[method])()
