@@ -4,9 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from agents.messages import Lasting, Request
 from cis.compiled import Indices, Ints
 from cis.learning.questions import Columns
@@ -61,8 +58,8 @@ class Score(Request[Ints]):
 
 
 @dataclass(frozen=True)
-class Tally(Request[NDArray[np.integer]]):
-    """The exact tables behind these questions. Only a site that shares counts will answer."""
+class Tally(Request[list[Indices]]):
+    """The exact tables behind these questions, in some pieces. Only a site that shares counts will answer."""
 
     questions: Indices
     stride: int

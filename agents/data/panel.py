@@ -14,7 +14,7 @@ from agents.messages import Request
 from cis.compiled import Floats, Indices
 from cis.errors import InputError
 from cis.learning.claims import state_claims
-from cis.learning.counting import Slots, gains_of
+from cis.learning.counting import Slots, add_tables, gains_of
 from cis.learning.evidence import Booleans, Evidence, Sites
 from cis.learning.questions import GAP, MILLI, MOST_COLUMNS, Columns
 from cis.learning.search import Rules, learn
@@ -23,7 +23,7 @@ from cis.work import Watch
 
 Ask = Callable[[Mapping[str, Request[Any]]], Mapping[str, Any]]
 
-_COUNTS_AT_ONCE = 1 << 21  # in one site's reply
+_COUNTS_AT_ONCE = 1 << 20  # in one site's reply
 
 
 class SitePanel:
@@ -65,8 +65,11 @@ class SitePanel:
             cells = np.diff(slots.starts(part))
             total = np.zeros((cells.sum(), slots.width), np.int32)
             requests = {name: Tally(part[row], stride) for name, row in mine.items() if row.any()}
-            for name, tables in self._ask(requests).items():
-                total[slice(None) if mine[name].all() else mine[name].repeat(cells)] += tables.astype(np.int32)
+            for name, pieces in self._ask(requests).items():
+                places = np.flatnonzero(mine[name].repeat(cells))
+                for piece in pieces:
+                    add_tables(total, places, piece)
+                    places = places[len(piece) :]
                 self.tables_told[name] += int(mine[name].sum())
             gains.append(gains_of(total, slots, part, int(self.sites.rows.sum())))
         return np.vstack(gains)

@@ -68,11 +68,11 @@ class Site:
             case Prepare():
                 self._prepare(request)
             case Score():
-                gains = self._in_parallel(self._core(request.stride).gains, request.questions)
+                gains = np.vstack(self._in_parallel(self._core(request.stride).gains, request.questions))
                 reply = np.rint(gains * MILLI).astype(np.int64)
             case Tally():
                 core = cast(Tallies, self._core(request.stride))
-                reply = self._in_parallel(core.tables, request.questions).astype(np.min_scalar_type(core.rows))
+                reply = self._in_parallel(core.tables, request.questions)
             case CountRows():
                 reply = [int(self._coarse(self.complete(each).sum())) for each in request.sets]
             case CountCells():
@@ -138,10 +138,10 @@ class Site:
                 self._cores = {stride: Moments(values, columns)}
         return self._cores[stride]
 
-    def _in_parallel(self, work: Callable[[Indices], NDArray[Any]], questions: Indices) -> NDArray[Any]:
+    def _in_parallel(self, work: Callable[[Indices], NDArray[Any]], questions: Indices) -> list[NDArray[Any]]:
         parts = min(thread_count(), len(questions)) if self.rows * len(questions) > _WORTH_THREADS else 1
         shares = np.array_split(np.array(questions), parts)
-        return np.vstack(list(threads().map(work, shares))) if parts > 1 else work(shares[0])
+        return list(threads().map(work, shares)) if parts > 1 else [work(shares[0])]
 
     def _count(self, family: tuple[int, ...]) -> Ints:
         shape = [len(self.terms.variables[v].states) for v in family]

@@ -57,6 +57,7 @@ _SIGNS = {  # the first that fits
     "modelstring": START,
 }
 _ARROW_ON_A_LINE = _line(r"[^,;\t\n]*?[\w\"} ](?:<?->|<-|→)")
+_SHEETS = ".csv", ".tsv"
 _HEAD = 1 << 16  # characters that are searched for signs
 
 
@@ -65,7 +66,7 @@ def detect(sheet: Sheet) -> str:
     if content.suffix in _EXTENSIONS:
         return _EXTENSIONS[content.suffix]
     if not sheet.is_workbook:
-        head = content.text[:_HEAD]
+        head = content.text[: _HEAD >> 4 if content.suffix in _SHEETS else _HEAD]
         if content.suffix in (".bif", ".xml"):
             found = next((name for name in ("xmlbif", "xdsl", "graphml") if _SIGNS[name].search(head)), None)
             return found or ("bif" if content.suffix == ".bif" else "xmlbif")
@@ -76,11 +77,11 @@ def detect(sheet: Sheet) -> str:
     for name, fits in (("statements", tabular.is_statement_table), ("edges", tabular.is_edge_list)):
         if fits(sheet):
             return name
-    if not sheet.is_workbook and _ARROW_ON_A_LINE.search(content.text[:_HEAD]):
+    if not sheet.is_workbook and _ARROW_ON_A_LINE.search(head):
         return "dagitty"
     if tabular.is_matrix(sheet):
         return "matrix"
-    if sheet.is_workbook or content.suffix in (".csv", ".tsv") or sheet.is_even:
+    if sheet.is_workbook or content.suffix in _SHEETS or sheet.is_even:
         return "data"
     raise InputError("cannot tell the format; name it with --format", line=1)
 

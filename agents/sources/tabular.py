@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -34,7 +35,12 @@ class _Header(NamedTuple):
 
 def _headers(sheet: Sheet) -> Iterator[_Header]:
     for row in sheet.top:
-        yield _Header(row.line, {re.sub(r"[\W_]", "", cell.lower()): n for n, cell in enumerate(row.cells) if cell})
+        yield _Header(row.line, {_letters(cell): n for n, cell in enumerate(row.cells) if cell})
+
+
+@lru_cache(maxsize=1 << 12)
+def _letters(cell: str) -> str:
+    return re.sub(r"[\W_]", "", cell.lower())
 
 
 def _body(sheet: Sheet, after: int) -> Iterator[Row]:
@@ -86,6 +92,8 @@ def _matrix_header(sheet: Sheet) -> tuple[Row, dict[str, int], int | None] | Non
     """The row of names, each name's column, and the column of the rows' names if they have any."""
     for row, below in zip(sheet.top[:10], sheet.top[1:], strict=False):
         shift = max(len(below.cells) - len(row.cells), 0)  # R writes no cell above the rows' names
+        if len(set(row.cells)) < row.filled:
+            continue
         names = {cell: column + shift for column, cell in enumerate(row.cells) if cell}
         keys, later = set(map(folded, names)), [each for each in sheet.top if each.line > row.line]
         for side in [*range(min(len(below.cells), 8)), len(below.cells) - 1]:

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from functools import lru_cache
 
 from cis.errors import InputError
 from cis.prices import MOST_WEIGHT
@@ -37,6 +38,7 @@ def check_name(name: str) -> str:
     return name
 
 
+@lru_cache(maxsize=1 << 14)
 def folded(name: str) -> str:
     """Names that fold alike differ only in letter case and spacing."""
     return " ".join(name.split()).casefold()

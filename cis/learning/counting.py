@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from cis.compiled import Flags, Floats, Indices, Ints, allocating_kernel, inlined
+from cis.compiled import Flags, Floats, Indices, Ints, allocating_kernel, inlined, kernel
 from cis.learning.questions import GAP, Columns, family_size
 
 MOST_CELLS = 8_192  # of a family
@@ -52,7 +52,7 @@ class Tallies:
     """One site's rows. `codes` is [variable, row]."""
 
     def __init__(self, codes: Flags, columns: Columns) -> None:
-        self.slots, self._codes, self.rows = Slots.of(columns), codes, codes.shape[1]
+        self.slots, self._codes, self._rows = Slots.of(columns), codes, codes.shape[1]
         self._hot = _to_slots(codes, self.slots)
 
     def tables(self, questions: Indices) -> Indices:
@@ -61,12 +61,20 @@ class Tallies:
 
     def gains(self, questions: Indices) -> Floats:
         parts = (questions[chunk] for chunk in self.slots.chunks(questions))
-        return np.vstack([gains_of(self.tables(part), self.slots, part, self.rows) for part in parts])
+        return np.vstack([gains_of(self.tables(part), self.slots, part, self._rows) for part in parts])
 
 
 def gains_of(tables: Indices, slots: Slots, questions: Indices, rows: int) -> Floats:
     """No count is above `rows`."""
     return _gains(tables, slots, questions, slots.starts(questions), _worths(1 << rows.bit_length()))
+
+
+@kernel
+def add_tables(total: Indices, places: Ints, tables: Indices) -> None:
+    for cell in range(len(tables)):
+        sums, counts = total[places[cell]], tables[cell]
+        for slot in range(len(counts) if counts[0] else 0):
+            sums[slot] += counts[slot]
 
 
 @lru_cache(maxsize=4)

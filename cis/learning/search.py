@@ -19,8 +19,9 @@ from cis.work import Watch
 
 Family: TypeAlias = tuple[int, tuple[int, ...]]
 
-_FIRST_SWEEPS, _SETTLING_SWEEPS, _ROUNDS, _PATIENCE = 12, 4, 30, 8
+_FIRST_SWEEPS, _SETTLING_SWEEPS, _ROUNDS, _PATIENCE = 12, 4, 40, 12
 _WARM, _COLD, _GAIN = 0.25, 0.02, 0.01  # nats
+_SHAKE, _TURNED = 0.01, 0.15  # nats a row; a share of the variables
 _ROWS_TO_EXPLORE, _ROWS_A_SITE = 50_000, 2_000
 
 
@@ -75,8 +76,10 @@ class _Search:
                 break
             self._watch.tell(f"Learning: round {number + 1} of at most {rounds}, {len(self._families):,} questions")
             before = self._cost(self.best)
-            share, heat = (0.25, 1.0) if number % 3 else (1.0, 0.005)  # a few thrown far, or all nudged
-            shaken = self._sweep(self.best, math.ceil(share * self._size), heat * self._evidence.total_rows)
+            if number % 3:
+                shaken = self._turn_arrows(self.best)
+            else:
+                shaken = self._sweep(self.best, self._size, _SHAKE * self._evidence.total_rows)
             self._merge(self._settle(shaken, _SETTLING_SWEEPS, _WARM))
             last_gain = number if self._cost(self.best) < before - _GAIN else last_gain
         self._merge(self._settle(self.best, 2, _COLD))
@@ -101,6 +104,22 @@ class _Search:
         self._ask_wanted()
         self._cost(order)
         return order
+
+    def _turn_arrows(self, start: Indices) -> Indices:
+        """Some variables jump ahead of a parent, and take their other ancestors along (Lam et al. 2022)."""
+        order, parents, must_precede = start.tolist(), self.parents(start), self._rules.must_precede
+        for v in (v for v in self._random.permutation(self._size)[: math.ceil(_TURNED * self._size)] if parents[v]):
+            parent = parents[v][self._random.integers(len(parents[v]))]
+            begin, end, needed = order.index(parent), order.index(v), np.arange(self._size) == v
+            for u in (u for u in order[end:begin:-1] if needed[u]):
+                needed |= must_precede[:, u]
+                needed[list(parents[u])] = True
+            jumping = [u for u in order[begin + 1 : end + 1] if needed[u]]
+            if jumping and not must_precede[parent, jumping].any():
+                order[begin : end + 1] = [*jumping, *(u for u in order[begin : end + 1] if u not in jumping)]
+        turned = np.array(order, np.int32)
+        self._cost(turned)
+        return turned
 
     def _cost(self, order: Indices) -> float:
         while (costs := rate(self._answers, order)[0]).max() == UNKNOWN:
