@@ -4,10 +4,12 @@ from functools import cached_property
 from typing import Any, cast
 
 from agents.brief import Brief
-from agents.messages import Adopt, Agree, Marginalise, Outlook, Reading, Reply, Request, Tabulate, Testify
+from agents.messages import Adopt, Agree, Connect, Marginalise, Outlook, Reading, Reply, Request, Tabulate, Testify
 from agents.sources.document import Document
 from agents.sources.origins import Origin, read
 from agents.sources.text import folded
+from agents.voting.evidence import weigh_candidates
+from agents.voting.voter import Consider, Tell, Turn, Voter
 from cis.errors import InputError
 from cis.sources import Drawing
 from cis.tables.model import Model, Table, state_key
@@ -33,6 +35,12 @@ class Agent:
                 reply = [self._marginal(variables, request) for variables in request.sets]
             case Adopt():
                 reply = self.outlook = self._compare(request)
+            case Connect():
+                self._peers = request
+            case Consider():
+                self._voter = Voter(weigh_candidates(self._source[0], request, self._name), request, self._peers.post)
+            case Turn() | Tell():
+                reply = self._voter.answer(request)
             case _ if site := self._source[0].site:
                 reply = site.answer(request)
             case _:
@@ -56,10 +64,13 @@ class Agent:
             if len(set(states[name])) < len(states[name]):
                 raise InputError(f"--recode: a network's states cannot be merged, as those of {name!r} would be", file)
         warnings, left_out = list(document.warnings), document.site.left_out if document.site else []
-        return Reading(document.knowledge, format_name, file, warnings, document.constraints, states, left_out)
+        knowledge, constraints = document.knowledge, document.constraints
+        return Reading(knowledge, format_name, file, warnings, constraints, states, left_out, document.digest)
 
     def _agree(self, terms: Agree) -> None:
         model, self._terms = self._source[0].model, terms
+        if terms.digest != self._source[0].digest:
+            raise InputError("the file was changed while it was in use", getattr(self._origin, "name", self._name))
         if model and terms.states:
             self._model = model.renamed(self._common_name).restated(terms.states, terms.places)
 

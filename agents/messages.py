@@ -13,6 +13,7 @@ from cis.sources import Knowledge, Line
 from cis.tables.model import States, Table
 
 Reply = TypeVar("Reply")
+Outcome = TypeVar("Outcome")
 
 
 class Request(Generic[Reply]):
@@ -33,12 +34,19 @@ class Runtime(Protocol):
     def ask(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply]:
         """Each named party's reply. If several refuse their input, the first in order raises."""
 
+    def together(self, phase: Callable[[], Outcome]) -> Outcome:
+        """Connect the parties, and run a phase in which they post to one another. It starts again if one is lost."""
+
 
 @dataclass(frozen=True)
 class Connect(Request[None]):
-    """From the runtime to a party that talks to its peers: `post` sends one a request, and does not wait."""
+    """From the runtime: `post` sends a peer a request, which may come twice or late.
 
-    post: Callable[[str, Request[None]], object]
+    It has arrived by the time that the coordinator has the sender's reply. `flush` sends it at once.
+    """
+
+    post: Callable[[str, Request[None]], None]
+    flush: Callable[[], None]
 
 
 class Reading(NamedTuple):
@@ -51,6 +59,7 @@ class Reading(NamedTuple):
     constraints: Constraints
     states: States
     left_out: Sequence[str]  # columns of data
+    digest: str | None  # of the file
 
 
 @dataclass(frozen=True)
@@ -65,6 +74,7 @@ class Agree(Request[None], Lasting):
     renames: Mapping[str, str]
     states: States
     places: Mapping[str, Sequence[int]]
+    digest: str | None = None  # so that an agent that was restarted notices if its file has changed
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from typing import Any, ClassVar
 
 from cis.errors import InputError
 
+Record = dict[str, Any]  # plain data, as in JSON
 Writer = Callable[[Any, Path], object]
 _FORMULA = re.compile(r"^(?='*\s*[=+\-@])")
 
@@ -58,7 +59,7 @@ class Result(ABC):
     }
 
     @abstractmethod
-    def to_dict(self) -> dict[str, Any]: ...
+    def to_dict(self) -> Record: ...
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False)

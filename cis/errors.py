@@ -1,4 +1,6 @@
-"""The one error that bad input raises, in all three packages."""
+"""The two errors that a caller should expect, in all three packages."""
+
+from collections.abc import Iterable
 
 
 class InputError(ValueError):
@@ -16,3 +18,15 @@ class InputError(ValueError):
     def at(self, file: str | None = None, line: int | None = None) -> "InputError":
         """The same error, with whichever parts of its place were missing."""
         return InputError(self.cause, self.file or file, self.line or line)
+
+
+class LostAgentError(Exception):
+    """Some agents could not be reached, or not for long enough."""
+
+    def __init__(self, agents: Iterable[str], cause: str) -> None:
+        super().__init__(sorted(agents), cause)
+        self.agents, self.cause = self.args
+
+    def __str__(self) -> str:
+        more = f" and {len(self.agents) - 8:,} more" if len(self.agents) > 8 else ""
+        return f"lost {', '.join(map(repr, self.agents[:8]))}{more}: {self.cause}"

@@ -30,20 +30,33 @@ class Cut(StrEnum):
 
 
 class Watch:
-    """The outside world as long work sees it: a deadline, and someone to tell how it is going."""
+    """The outside world as long work sees it: a deadline, and someone to tell how it is going.
 
-    def __init__(self, time_limit: float | None = None, tell: Callable[[str], None] | None = None) -> None:
+    One thread looks at the clock, at points that depend only on the work. So a search that was found
+    late at some look can be repeated exactly, by giving that look as `late_at` in place of a time limit.
+    """
+
+    def __init__(
+        self, time_limit: float | None = None, tell: Callable[[str], None] | None = None, late_at: int | None = None
+    ) -> None:
         self.tell = tell or (lambda _: None)
         self.cut: Cut | None = None
+        self.late_at, self._looks = late_at, 0
+        self.start(time_limit)
+
+    def start(self, time_limit: float | None) -> None:
         self._deadline = math.inf if time_limit is None else time.monotonic() + time_limit
 
     def is_late(self) -> bool:
-        return self.cut is not None or time.monotonic() >= self._deadline
+        self._looks += 1
+        if self.late_at is None and time.monotonic() >= self._deadline:
+            self.late_at = self._looks
+        return self.cut is not None or self._looks >= (self.late_at or math.inf)
 
     def must_stop(self) -> bool:
         """Ask only when there is more to do, for a yes is recorded as a cut."""
-        if self.cut is None and time.monotonic() >= self._deadline:
-            self.cut = Cut.TIME_LIMIT
+        if self.is_late():
+            self.cut = self.cut or Cut.TIME_LIMIT
         return self.cut is not None
 
     @contextmanager

@@ -10,3 +10,8 @@ from .querying import query as query
 from .resolution import Resolution as Resolution
 from .resolving import resolve as resolve
 from .runtimes.on_ray import embedded_ray as embedded_ray
+from .scenarios.outcome import Run as Run
+from .scenarios.playing import replay as replay
+from .scenarios.playing import run as run
+from .voting import Vote as Vote
+from .voting import vote as vote

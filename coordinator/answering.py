@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _LOGIC_WORK = 600_000  # for the cover, at the default effort
 _TRUST_ROUNDS = 3
+_RIVALS = 4  # of the best DAG in a vote, unless --alternatives says
 
 
 class Answer(NamedTuple):
@@ -44,7 +45,8 @@ def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> 
             raise InputError("--world closed is for lists of statements, and some sources are data")
         learning = Learning(gathering, options)
         pool = pool.with_sources([*pool.sources, *learning.find_claims(pool.constraints, watch)])
-    settings = Settings(options.seed, options.effort, options.prove, options.alternatives)
+    is_vote = options.policy == "vote"
+    settings = Settings(options.seed, options.effort, options.prove, options.alternatives or _RIVALS * is_vote)
     trust = dict.fromkeys(pool.weights, 1.0)
     sources = pool.sources
     for _ in range(_TRUST_ROUNDS if options.trust == "learn" else 0):
@@ -110,7 +112,7 @@ def _drop_what_the_numbers_explain(solution: Solution, gathering: Gathering, wat
 
 
 def _pool(gathering: Gathering, options: ResolveOptions) -> Pool:
-    weights = by_agent(options.weight, gathering.readings, "--weight")
+    weights = by_agent(options.weight, [*gathering.readings, *gathering.voters], "--weight")
     habits = {agent: Habit(habit) for agent, habit in by_agent(options.habit, gathering.readings, "--habit").items()}
     sources = [
         replace(source, weight=weights.get(source.agent, 1.0), habit=habits.get(source.agent, source.presumed_habit))
@@ -130,7 +132,10 @@ def _constraints(gathering: Gathering, options: ResolveOptions) -> Constraints:
         return frozenset(arrow for tails, heads in ends for arrow in product(tails, heads))
 
     orders: dict[str, Iterable[Iterable[str]]] = {who: said.tiers for who, said in files.items() if said.tiers}
-    orders |= {"--tier": options.tier} if options.tier else {}
+    if len(options.tier) == 1:
+        orders["--tier"] = [*options.tier, {*naming.common.values()} - naming.find_all(options.tier[0], "--tier")]
+    elif options.tier:
+        orders["--tier"] = options.tier
     if len(orders) > 1:
         raise InputError(f"{' and '.join(orders)} each give tiers; keep one order")
     return Constraints(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from agents.results import Result, Writer, text_writer
+from agents.results import Record, Result, Writer, text_writer
 from agents.sources.statement_text import parse_statement
 from agents.sources.stored import FORMAT
 from cis.errors import InputError
@@ -14,7 +14,6 @@ from cis.statements import Split, Statement, listed
 from cis.work import Watch
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import SourceOptions
-from coordinator.reports.record import Record
 from coordinator.reports.terminal import hierarchy_lines
 from coordinator.reports.text import counted, few, place, sections, warning_lines
 

@@ -1,12 +1,13 @@
 """The numbers of the common network that come from the sites' rows, and the variables that differ by site."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from agents.data.messages import CountCells, CountRows, Summarise
 from agents.messages import Request
+from agents.results import Record
 from cis.dag import Dag
 from cis.tables.counts import Counts, differ, smooth
 from cis.tables.gaussian import Spread, fit_equation, means_differ
@@ -14,7 +15,6 @@ from cis.tables.model import Table
 from cis.tables.pooling import Opinion
 from coordinator.gathering import Gathering
 from coordinator.learning import Learning
-from coordinator.reports.record import Record
 
 Family = tuple[str, ...]
 
@@ -25,7 +25,7 @@ class Fitting:
     """Continuous variables get equations. If there are categorical ones too, all get tables, over bins."""
 
     def __init__(self, gathering: Gathering, learning: Learning, dag: Dag, is_wanted: bool) -> None:
-        self._runtime, self._learning, self.tables_told = gathering.runtime, learning, Counter[str]()
+        self._runtime, self._learning, self._tables_told = gathering.runtime, learning, learning.panel.tables_told
         variables = {variable.name: variable for variable in learning.variables}
         families = [(*dag.parents(name), name) for name in variables if is_wanted]
         continuous = {name for name, variable in variables.items() if variable.cuts}
@@ -40,7 +40,7 @@ class Fitting:
 
     def _ask(self, parts: dict[str, list[Family]], kind: Callable[[Any], Request[Any]]) -> dict[str, dict[Family, Any]]:
         number = self._learning.number
-        requests = {site: kind([tuple(map(number.get, part)) for part in mine]) for site, mine in parts.items()}
+        requests = {site: kind([tuple(map(number.get, part)) for part in mine]) for site, mine in parts.items() if mine}
         replies = self._runtime.ask(requests)
         return {site: dict(zip(parts[site], reply, strict=True)) for site, reply in replies.items()}
 
@@ -58,7 +58,7 @@ class Fitting:
         for family in families:
             parts: dict[str, Spread] = {site: mine[family] for site, mine in replies.items() if mine.get(family)}
             if parts:
-                self.tables_told.update(parts.keys())
+                self._tables_told.update(parts.keys())
                 equation = fit_equation(family, list(parts.values()))
                 self.equations.append(equation._asdict() | {"agents": list(parts)})
                 self.differing |= {family[-1]} if means_differ(equation, list(parts.values())) else set()
@@ -75,7 +75,7 @@ class Fitting:
 
         heard: dict[tuple[Family, Family], dict[str, Counts]] = defaultdict(dict)
         for (site, mine), weight in zip(known.items(), learning.panel.sites.weights.tolist(), strict=True):
-            self.tables_told[site] += len(mine)
+            self._tables_told[site] += len(mine)
             for family, part in mine.items():
                 if cells[site][part].any():
                     least = learning.profiles[site].min_cell

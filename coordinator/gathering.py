@@ -8,17 +8,19 @@ from typing import Any, TypeAlias
 
 from agents.agent import Agent
 from agents.messages import Agree, Runtime, Testify
-from agents.sources.content import File, Text, without_gz
+from agents.sources.content import File, Text, read_stored, without_gz
 from agents.sources.document import Document
-from agents.sources.origins import Frame, Origin, origin_of
+from agents.sources.origins import Frame, Origin, may_hold_data, origin_of
+from agents.venue import HERE
 from cis.errors import InputError
 from cis.sources import Knowledge, Measured, Source, StatementList
 from cis.tables.model import States, find_state
 from cis.work import Watch
-from coordinator.briefing import brief_agents, check_columns
+from coordinator.briefing import brief_agents, by_agent, check_columns
 from coordinator.naming import Naming
-from coordinator.options import SourceOptions
+from coordinator.options import SourceOptions, VoteOptions
 from coordinator.runtimes import open_runtime
+from coordinator.runtimes.faults import Faults
 
 Sources: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Mapping[str, Any]
 
@@ -26,10 +28,11 @@ _UNNAMED = {Document: "graph", Frame: "table"}
 
 
 class Gathering:
-    def __init__(self, runtime: Runtime, agents: Iterable[str], options: SourceOptions) -> None:
-        self.runtime = runtime
+    def __init__(self, runtime: Runtime, agents: Iterable[str], voters: list[str], options: SourceOptions) -> None:
+        self.runtime, self.voters = runtime, voters
         self.readings = runtime.ask(dict.fromkeys(agents, Testify()))
-        check_columns(self.readings, options)
+        if not voters:
+            check_columns(self.readings, options)
         self.naming = Naming({agent: said.knowledge.variables for agent, said in self.readings.items()}, options)
         if not self.naming.common:
             raise InputError("the sources hold constraints, but no variables to put them on")
@@ -64,7 +67,7 @@ class Gathering:
                 )
                 own = {}
             places = self._match_states(agent, own)
-            terms[agent] = Agree(self.renames(agent), {name: self.states[name] for name in own}, places)
+            terms[agent] = Agree(self.renames(agent), {name: self.states[name] for name in own}, places, said.digest)
             self.tabled |= {agent: frozenset(own)} if own else {}
         self.runtime.ask(terms)
 
@@ -99,14 +102,40 @@ class Gathering:
 
 
 @contextmanager
-def gather(sources: Sources, options: SourceOptions, watch: Watch) -> Iterator[Gathering]:
+def gather(sources: Sources, options: SourceOptions, watch: Watch, faults: Faults | None = None) -> Iterator[Gathering]:
     origins = dict(sorted(name_agents(sources).items()))
     if not origins:
         raise InputError("there are no sources")
-    agents = {name: Agent(origins[name], brief, name) for name, brief in brief_agents(origins, options).items()}
-    watch.tell("Starting Ray" if options.runtime == "ray" else "Reading the sources")
-    with open_runtime(options.runtime, agents) as runtime:
-        yield Gathering(runtime, agents, options)
+    voters = name_voters(options) if isinstance(options, VoteOptions) else {}
+    for name in voters.keys() & origins.keys():
+        raise InputError(f"--voter: {name!r} is a source too, and so votes already")
+    with convene(origins | voters, options, watch, faults) as runtime:
+        yield Gathering(runtime, origins, list(voters), options)
+
+
+@contextmanager
+def convene(
+    origins: Mapping[str, Origin], options: SourceOptions, watch: Watch, faults: Faults | None = None
+) -> Iterator[Runtime]:
+    """On a cluster, a file that is not placed is sent to its agent, unless it may hold data: that stays here."""
+    places, agents = by_agent(options.place, origins, "--place"), {}
+    for name, brief in brief_agents(origins, options).items():
+        origin = origins[name]
+        if options.ray_address and name not in places:
+            if isinstance(origin, File) and not may_hold_data(origin, brief):
+                origin = Text(origin.name, read_stored(origin))
+            elif isinstance(origin, File | Frame):
+                places[name] = HERE
+        agents[name] = Agent(origin, brief, name)
+    watch.tell("Starting Ray" if options.is_on_ray else "Reading the sources")
+    with open_runtime(agents, options, places=places, faults=faults) as runtime:
+        yield runtime
+
+
+def name_voters(options: VoteOptions) -> dict[str, Origin]:
+    named = dict[str, Any](voter for voter in options.voter if isinstance(voter, tuple))
+    unnamed = [voter for voter in options.voter if not isinstance(voter, tuple)]
+    return dict(sorted((name_agents(named) | name_agents(unnamed)).items()))
 
 
 def name_agents(sources: Sources) -> dict[str, Origin]:

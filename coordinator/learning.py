@@ -1,12 +1,13 @@
 """Learning across the sites that hold data. What it finds joins the pool as the claims of one more source."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import count
 
 from agents.data.messages import CountRows, Describe, Profile
 from agents.data.panel import SitePanel
 from agents.data.schema import Schema
+from agents.results import Record
 from agents.sources.text import folded
 from cis.bitsets import Universe, to_matrix
 from cis.constraints import Constraints
@@ -21,7 +22,6 @@ from cis.work import Watch
 from coordinator.briefing import by_agent
 from coordinator.gathering import Gathering
 from coordinator.options import ResolveOptions
-from coordinator.reports.record import Record
 
 
 class Learning:
@@ -29,7 +29,9 @@ class Learning:
 
     def __init__(self, gathering: Gathering, options: ResolveOptions) -> None:
         self._gathering, self._options, common = gathering, options, gathering.naming.common
-        weights = dict.fromkeys(gathering.sites, 1.0) | by_agent(options.weight, gathering.readings, "--weight")
+        weights = dict.fromkeys(gathering.sites, 1.0) | by_agent(
+            options.weight, [*gathering.readings, *gathering.voters], "--weight"
+        )
         described = gathering.runtime.ask({site: Describe() for site in gathering.sites if weights[site]})
         self.profiles = {site: self._in_common_names(site, profile) for site, profile in described.items()}
         told = {folded(key.rpartition(":")[2]) for key, kind in options.type if kind == "categorical"}
@@ -104,7 +106,7 @@ class Learning:
                 pairs += [(x, y) for statement in denied for x in statement.x for y in statement.y]
         return set(map(frozenset, pairs))
 
-    def site_records(self, final_tables: Mapping[str, int]) -> list[Record]:
+    def site_records(self) -> list[Record]:
         return [
             {
                 "name": site,
@@ -114,7 +116,7 @@ class Learning:
                 "disclosed": {
                     "column_summaries": len(profile.columns),
                     "scores": self.panel.scores_told[site],
-                    "tables": self.panel.tables_told[site] + final_tables.get(site, 0),
+                    "tables": self.panel.tables_told[site],
                 },
             }
             for site, profile in self.profiles.items()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
-from agents.results import Result, Writer, csv_text, text_writer
+from agents.results import Record, Result, Writer, csv_text, text_writer
 from agents.sources.stored import FORMAT
 from agents.text import printable
 from cis.dag import Edge
@@ -18,7 +18,6 @@ from cis.work import Watch
 from coordinator.answering import find_answer
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
-from coordinator.reports.record import Record
 
 _HEADINGS = {
     Topic.AGREED: "The agreed core",

@@ -6,12 +6,11 @@ from functools import cached_property
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from agents.results import Result, Writer, text_writer
+from agents.results import Record, Result, Writer, text_writer
 from agents.sources.document import Document
 from agents.sources.stored import read_record
 from cis.dag import Dag
 from coordinator.posterior import Posterior, find_posterior
-from coordinator.reports.record import Record
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from agents.brief import ALPHA, FORMATS, MIN_CELL, SHARES
 from agents.settings import assignments, number, one_of, read_settings, setting, several, switch, whole
+from agents.venue import Venue
 from cis import prices
 from cis.errors import InputError
 
@@ -57,6 +58,13 @@ def _cuts(value: Any) -> tuple[float, ...]:
     return cuts
 
 
+def _sources(value: Any) -> tuple[Any, ...]:
+    """Each is a source, or a pair of a name and a source."""
+    if isinstance(value, Mapping):
+        return tuple(value.items())
+    return tuple(value) if isinstance(value, list | tuple) else (value,)
+
+
 def _weight(value: Any) -> float:
     from agents.sources.text import parse_weight
 
@@ -64,9 +72,13 @@ def _weight(value: Any) -> float:
 
 
 @dataclass(frozen=True)
-class SourceOptions:
-    runtime: str = setting(
-        "inline", one_of("inline", "ray"), "where agents run; ray starts an embedded Ray", "inline|ray"
+class SourceOptions(Venue):
+    place: tuple[tuple[str, str], ...] = setting(
+        (),
+        assignments(str),
+        "on Ray, the node that opens an agent's file: a name, address or resource",
+        "AGENT=NODE",
+        True,
     )
     effort: float = setting(1.0, number(0, 1e6), "how much work to do, as a multiple of the usual", "X")
     alias: tuple[tuple[str, str], ...] = setting(
@@ -130,7 +142,17 @@ class SourceOptions:
 
 
 @dataclass(frozen=True)
-class ResolveOptions(SourceOptions):
+class VoteOptions(SourceOptions):
+    voter: tuple[Any, ...] = setting((), _sources, "a source that only votes, and discloses only beliefs", "FILE", True)
+    rule: str = setting(
+        "tempered", one_of("tempered", "possibility"), "how voters fuse beliefs", "tempered|possibility"
+    )
+    vote_steps: int = setting(300, whole(1, 100_000), "how many meetings the voters may take to agree", "T")
+    seed: int = setting(0, whole(0), "the seed of all randomness", "N")
+
+
+@dataclass(frozen=True)
+class ResolveOptions(VoteOptions):
     world: str = setting("auto", one_of("auto", "closed", "open"), "which DAGs compete", "auto|closed|open")
     weight: tuple[tuple[str, float], ...] = setting(
         (), assignments(_weight), "an agent's weight; 1 otherwise", "AGENT=W", True
@@ -159,9 +181,11 @@ class ResolveOptions(SourceOptions):
     min_share: float = setting(0.0, number(0, 1), "and that this share of those who saw both ends drew", "P")
     keep_absorbed: bool = setting(False, switch, "put back the arrows that a longer path absorbed")
     alternatives: int = setting(0, whole(0, 100), "list this many next-best DAGs, and the questions between them", "N")
+    policy: str = setting(
+        "cost", one_of("cost", "vote"), "vote lets the agents choose among the best DAGs", "cost|vote"
+    )
     prove: bool = setting(False, switch, "search until the result is proved best")
     time_limit: float | None = setting(None, number(0), "cut the search short after this long", "SECONDS")
-    seed: int = setting(0, whole(0), "the seed of the search", "N")
     tables: bool = setting(True, switch, "pool the agents' probability tables")
     validate: bool = setting(True, switch, "check the result with pgmpy")
 

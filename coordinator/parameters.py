@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
 from agents.messages import Marginalise, Tabulate
+from agents.results import Record
 from cis.dag import Dag
 from cis.errors import InputError
 from cis.tables.model import MOST_CELLS, Model, Table, shape_of
@@ -14,7 +15,6 @@ from cis.tables.pooling import Disagreement, Opinion, estimate, find_disagreemen
 from cis.work import Watch
 from coordinator.gathering import Gathering
 
-Record: TypeAlias = dict[str, Any]
 Family: TypeAlias = tuple[str, ...]
 
 _NEGLIGIBLE, _SAME = 1e-6, 1e-3  # total variation: too little to report, and too little to keep an arrow for

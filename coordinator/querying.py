@@ -30,10 +30,10 @@ def query(
         if document.model or document.equations:
             return find_posterior(document, target, evidence)
 
-    with gather(origins, chosen, Watch(tell=progress)) as gathering:
+    with gather(origins, chosen, watch := Watch(tell=progress)) as gathering:
         evidence = {gathering.naming.find(name, "--given"): state for name, state in evidence.items()}
         target = gathering.naming.find(target, "the target")
-        common = settle(gathering, chosen, progress).query(target, evidence)
+        common = settle(gathering, chosen, watch).query(target, evidence)
         able = [agent for agent, scope in gathering.tabled.items() if scope >= {target, *evidence}]
         request = Marginalise([(target,)], find_states(evidence, gathering.states) if able else {})
         replies = gathering.runtime.ask(dict.fromkeys(able, request))

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from urllib.parse import quote
 
+from agents.results import Record
 from agents.settings import suggestion
 from agents.sources.stored import FORMAT
 from cis.errors import InputError
@@ -12,7 +13,6 @@ from cis.tables.pooling import conditional
 from coordinator.network import Network
 from coordinator.parameters import table_record
 from coordinator.reports import terminal
-from coordinator.reports.record import Record
 
 EACH_AGENT = "{agent}"
 

@@ -2,66 +2,108 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from agents.messages import Adopt, Outlook
-from cis.dag import Edge
+from agents.results import Record
+from agents.sources.stored import FORMAT, read_record
+from cis.dag import Dag
+from cis.errors import InputError
 from cis.explain.account import Account
+from cis.prices import to_weight
 from cis.search.projection import project
 from cis.sources import Drawing, Habit
 from cis.work import Watch
 from coordinator.answering import Answer, find_answer
+from coordinator.briefing import by_agent
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
 from coordinator.parameters import Pooling
-from coordinator.reports.record import Record, record
+from coordinator.reports.record import record
 from coordinator.resolution import Resolution
 from coordinator.validation import validate
 
 
 def resolve(sources: Sources, *, progress: Callable[[str], None] | None = None, **options: Any) -> Resolution:
     """Pool what the sources know into one DAG. Keywords match the flags of `accord resolve`."""
-    chosen = ResolveOptions.read(options)
-    with gather(sources, chosen, Watch(tell=progress)) as gathering:
-        return settle(gathering, chosen, progress)
+    chosen, watch = ResolveOptions.read(options), Watch(tell=progress)
+    with gather(sources, chosen, watch) as gathering:
+        return settle(gathering, chosen, watch)
 
 
-def settle(gathering: Gathering, options: ResolveOptions, progress: Callable[[str], None] | None) -> Resolution:
-    watch = Watch(options.time_limit, progress)
+def settle(gathering: Gathering, options: ResolveOptions, watch: Watch) -> Resolution:
+    if gathering.voters and options.policy != "vote":
+        raise InputError("--voter needs --policy vote")
+    watch.start(options.time_limit)
     gathering.agree(options.tables)
-    answer = find_answer(gathering, options, watch)
+    answer, vote = find_answer(gathering, options, watch), None
+    if options.policy == "vote" and answer.account.solution.alternatives:
+        answer, vote = _put_to_the_vote(gathering, answer, options, watch)
     account = answer.account
     conflicts = account.conflicts(options.effort, watch)
     checked = None
     if options.validate:
         watch.tell("Validating with pgmpy")
         checked = validate(account.verdicts, account.dag, options.seed)
-    numbers, weighed = _numbers(gathering, answer, options, watch)
+    weighed = answer.learning.weigh_edges(account.dag) if answer.learning else {}
+    numbers = _numbers(gathering, answer, account.dag, options, watch)
     outlooks = _hand_back(gathering, account)
     watch.tell("Reducing the statements and writing the result")
-    return Resolution(
-        record(gathering, account, conflicts, answer.trust, outlooks, checked, watch.cut, weighed) | numbers
-    )
+    found = record(gathering, account, conflicts, answer.trust, outlooks, checked, watch.cut, weighed)
+    return Resolution(found | numbers | {"vote": vote, "missing": []})
 
 
-def _numbers(
+def _put_to_the_vote(
     gathering: Gathering, answer: Answer, options: ResolveOptions, watch: Watch
-) -> tuple[Record, dict[Edge, Record]]:
-    """The tables and what the sites disclosed; and what the data says of each edge."""
-    dag, weights, learning = answer.account.dag, answer.account.pool.weights, answer.learning
+) -> tuple[Answer, Record]:
+    """Among candidates that are tied, and when there is no agreement, the least cost decides."""
+    from coordinator.voting import hold_vote
+
+    solution, has_voters = answer.account.solution, bool(gathering.voters)
+    ranked = [(solution.cost, solution.best.arrows), *solution.alternatives]
+    candidates = {}
+    for rank, (_, arrows) in enumerate(ranked):
+        dag = solution.best.to_dag(arrows)
+        graph = {
+            "format": FORMAT,
+            "variables": list(dag.variables),
+            "edges": [{"from": a, "to": b} for a, b in dag.edges],
+        }
+        numbers = _numbers(gathering, answer, dag, options, watch) if gathering.sites or has_voters else {}
+        candidates[f"#{rank}"] = read_record(graph | numbers)
+    everyone = [*gathering.readings, *gathering.voters]
+    weights = dict.fromkeys(everyone, 1.0) | by_agent(options.weight, everyone, "--weight")
+    weights = {agent: weight * answer.trust.get(agent, 1.0) for agent, weight in weights.items()}
+    vote = hold_vote(
+        gathering.runtime, candidates, weights, options, watch, gathering.naming.common, answer.account.habits
+    )
+    for candidate, (cost, _), document in zip(vote["candidates"], ranked, candidates.values(), strict=True):
+        candidate |= {"cost": to_weight(cost), "edges": list(map(list, document.knowledge.arrows))}  # type: ignore[union-attr]
+
+    chosen = min((int(name[1:]) for name in (vote["winner"], *vote["tied"]) if name), default=0)
+    solution.best.move_to(ranked.pop(chosen)[1])
+    return answer._replace(account=Account(replace(solution, alternatives=ranked))), vote | {"chosen": f"#{chosen}"}
+
+
+def _numbers(gathering: Gathering, answer: Answer, dag: Dag, options: ResolveOptions, watch: Watch) -> Record:
+    """The DAG's tables or equations, and what the sites have disclosed so far."""
+    weights, learning = answer.account.pool.weights, answer.learning
     if not learning:
-        return Pooling(gathering, dag, weights, watch).record() | {"equations": [], "data": None}, {}
+        return Pooling(gathering, dag, weights, watch).record() | {"equations": [], "data": None}
     from coordinator.fitting import Fitting
 
-    weighed, fitting = learning.weigh_edges(dag), Fitting(gathering, learning, dag, options.tables)
+    fitting = Fitting(gathering, learning, dag, options.tables)
     data = {
         "name": learning.name,
-        "sites": learning.site_records(fitting.tables_told),
+        "sites": learning.site_records(),
         "continuous": [variable.name for variable in learning.variables if variable.cuts],
         "differs_by_site": sorted(fitting.differing),
     }
-    tables = Pooling(gathering, dag, weights, watch, fitting.opinions).record()
-    return tables | {"equations": fitting.equations, "data": data}, weighed
+    return Pooling(gathering, dag, weights, watch, fitting.opinions).record() | {
+        "equations": fitting.equations,
+        "data": data,
+    }
 
 
 def _hand_back(gathering: Gathering, account: Account) -> dict[str, Outlook]:

@@ -22,3 +22,10 @@ def test_a_sweep_journal_of_format_1(tmp_path):
     journal = Path(shutil.copy(STORED / "sweep-1.journal", tmp_path))
     assert len(agents.sweep({"noise": [0, 0.3, 0.4]}, runs=3, steps=20, journal=journal).cells) == 3
     assert journal.read_bytes().startswith((STORED / "sweep-1.journal").read_bytes())
+
+
+def test_a_scenario_log_of_format_1():
+    run = coordinator.replay(STORED / "scenario-1.jsonl")
+    assert (run.problems, [each["round"] for each in run.rounds]) == ([], [0, 1, 2])
+    assert run.digest == json.loads((STORED / "scenario-1.jsonl").read_text().splitlines()[-1])["end"]
+    assert "PERFECT" in str(run.resolution)

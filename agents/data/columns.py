@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -30,12 +31,16 @@ _DECIMAL_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][+-]?\d+)?$"
 Setting = TypeVar("Setting")
 
 
-class Column(NamedTuple):
+@dataclass(frozen=True)
+class Column:
     """With few distinct cells, `codes` numbers them. With many, they are all in `numbers`, or else of no use."""
 
     states: tuple[str, ...] | None
     codes: Flags | None
     numbers: Floats | None  # for each state if there are states, else for each row; None unless all are numbers
+
+    def __len__(self) -> int:
+        return len(self.values() if self.codes is None else self.codes)
 
     def values(self) -> Floats:
         """NaN for a gap."""

@@ -50,8 +50,7 @@ class Site:
         self.left_out = [name for name in raw.columns if name not in self.columns]
         if not self.columns:
             raise InputError("the table has no column that can be learned from", line=raw.header_line)
-        first = next(iter(self.columns.values()))
-        self.rows = len(first.values() if first.codes is None else first.codes)
+        self.rows = len(next(iter(self.columns.values())))
 
     def answer(self, request: Request[Reply]) -> Reply:
         if self.share == "claims" or (isinstance(request, Tally) and self.share != "counts"):
@@ -115,7 +114,7 @@ class Site:
         values: dict[int, Floats] = {}
         for v, (variable, column) in enumerate(zip(terms.variables, own, strict=True)):
             codes[v] = GAP if column is None else _to_codes(column, variable)
-            values |= {v: column.values()} if column and variable.cuts is not None else {}
+            values |= {v: column.values()} if column is not None and variable.cuts is not None else {}
         # Sorted by a hash of their cells, so that neither a sample nor a sum depends on the order of the rows.
         hashes = np.zeros(self.rows, np.uint64)
         for cells in (*codes, *(np.nan_to_num(each).view(np.uint64) for each in values.values())):

@@ -100,7 +100,9 @@ def _parse(sheet: Sheet, width: int) -> pa.Table:
     names = list(map(str, range(width)))
 
     def judge(row: Any) -> str:
-        return "error" if row.text.strip(f' \t"{sheet.delimiter}') and not row.text.startswith("# ") else "skip"
+        return (
+            "error" if row.text.strip(f' \t"{sheet.delimiter}') and not row.text.startswith(("# ", "```")) else "skip"
+        )
 
     try:
         table = pyarrow.csv.read_csv(

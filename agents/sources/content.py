@@ -19,7 +19,7 @@ from cis.errors import InputError
 
 MOST_BYTES, MOST_TABLE_BYTES = 64 << 20, 2 << 30
 MOST_SWELLING = 100  # of a compressed file, once it is past MOST_BYTES
-_MAY_HOLD_DATA = ".csv", ".tsv", ".tab", ".txt", ".dat", ".parquet", ".xlsx"
+MAY_HOLD_DATA = ".csv", ".tsv", ".tab", ".txt", ".dat", ".parquet", ".xlsx"
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Content:
         self._origin = origin
         self.path = origin.path if isinstance(origin, File) else None
         self.suffix = without_gz(origin.name).suffix.lower()
-        self.limit = MOST_TABLE_BYTES if self.suffix in _MAY_HOLD_DATA else MOST_BYTES
+        self.limit = MOST_TABLE_BYTES if self.suffix in MAY_HOLD_DATA else MOST_BYTES
 
     @cached_property
     def data(self) -> bytes:
@@ -89,6 +89,14 @@ class Content:
             return self._origin.path.open("rb")
         stored = self._origin.text
         return io.BytesIO(stored.encode(errors="replace") if isinstance(stored, str) else stored)
+
+
+def read_stored(file: File) -> bytes:
+    """As it is on disk, packed or not."""
+    try:
+        return Content(File("", file.path)).data
+    except InputError as error:
+        raise error.at(file.name) from None
 
 
 def read_text(path: Path) -> str:

@@ -34,6 +34,7 @@ class Document:
     notes: Mapping[Edge, Mapping[str, Any]] = field(default_factory=dict)  # for formats whose edges have attributes
     equations: Sequence["Equation"] = ()
     site: "Site | None" = None
+    digest: str | None = None  # of the file that it was read from
 
 
 class GraphBuilder:

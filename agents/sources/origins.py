@@ -1,15 +1,17 @@
 """Where an agent's knowledge comes from."""
 
+import hashlib
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from agents.brief import Brief
-from agents.sources.content import Content, File, Text
+from agents.sources.content import MAY_HOLD_DATA, MOST_BYTES, Content, File, Text
 from agents.sources.document import Document
-from agents.sources.formats import read_document
+from agents.sources.formats import detect, read_document
 from agents.sources.objects import document_of
+from agents.sources.sheet import Sheet
 from cis.errors import InputError
 
 
@@ -34,6 +36,16 @@ def origin_of(source: Any) -> Origin:
     return source if isinstance(source, Origin) else document_of(source)
 
 
+def may_hold_data(file: File, brief: Brief) -> bool:
+    """Whether the file is a table of data, or too large to be anything else."""
+    content = Content(file)
+    try:
+        is_large = content.suffix in MAY_HOLD_DATA and file.path.is_file() and file.path.stat().st_size > MOST_BYTES
+        return is_large or (brief.format or detect(Sheet(content))) == "data"
+    except InputError as error:
+        raise error.at(file.name) from None
+
+
 def read(origin: Origin, brief: Brief | None = None) -> tuple[Document, str]:
     """The document, and the name of its format."""
     if isinstance(origin, Document):
@@ -43,6 +55,7 @@ def read(origin: Origin, brief: Brief | None = None) -> tuple[Document, str]:
 
         return read_frame(origin.table, brief or Brief()), "data"
     try:
-        return read_document(Content(origin), brief or Brief())
+        document, format_name = read_document(content := Content(origin), brief or Brief())
+        return replace(document, digest=hashlib.sha256(content.data).hexdigest()), format_name
     except InputError as error:
         raise error.at(origin.name) from None

@@ -60,8 +60,12 @@ class Sheet:
         uses = Counter(column for row in self.top for column, cell in enumerate(row.cells) if cell)
         columns = sorted(column for column, count in uses.items() if 2 * count >= len(self.top))
         needed = columns[1:] or columns
-        fitting = (row for row in self.top if all(map(row.at, needed)) and not row.cells[0].startswith("#"))
-        return next(fitting, self.top[0])
+
+        def fits(row: Row) -> bool:
+            is_shifted = len(needed) > 2 and row.filled == len(row.cells) == needed[-1]  # R's, over the rows' names
+            return (is_shifted or all(map(row.at, needed))) and not row.cells[0].startswith("#")
+
+        return next(filter(fits, self.top), self.top[0])
 
     @property
     def is_even(self) -> bool:

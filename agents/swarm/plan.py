@@ -15,6 +15,7 @@ from agents.rules import find_rule
 from agents.swarm.engine import BABBLER, SILENT, ZEALOT
 from agents.swarm.setup import Setup
 from agents.swarm.topology import is_family, make_network
+from agents.venue import VENUE_SETTINGS
 from cis.compiled import Flags, Floats
 from cis.errors import InputError
 
@@ -130,7 +131,7 @@ class Plan:
     def describe(self) -> dict[str, Any]:
         """The settings that decide the result, as JSON. A user's arrays and graphs are given by a hash."""
         setup = self.setup
-        described = {f.name: getattr(setup, f.name) for f in fields(setup) if f.name not in ("runtime", "actors")}
+        described = {f.name: getattr(setup, f.name) for f in fields(setup) if f.name not in (*VENUE_SETTINGS, "actors")}
         beliefs = setup.beliefs
         if isinstance(beliefs, np.ndarray):
             beliefs = beliefs.tolist() if beliefs.ndim == 1 else _hash_of(beliefs)

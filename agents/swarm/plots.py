@@ -7,7 +7,8 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from agents.swarm.records import Record, flat
+from agents.results import Record
+from agents.swarm.records import flat
 
 _DASHES = "-", "--", "-.", ":"
 

@@ -3,16 +3,15 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
 
+from agents.results import Record
 from agents.swarm.plan import Plan
 from agents.swarm.timekeeper import Outcome
 from cis.compiled import Floats
-
-Record: TypeAlias = dict[str, Any]
 
 FORMAT = 1
 STATISTICS = "mean", "ci_low", "ci_high", "p10", "p90"

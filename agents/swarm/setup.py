@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from agents.rules import NAMES
-from agents.settings import assignments, number, one_of, read_settings, setting, whole
+from agents.settings import assignments, number, read_settings, setting, whole
+from agents.venue import Venue
 from cis.errors import InputError
 
 MOST_ACTORS = 1_000
@@ -41,7 +42,7 @@ def _beliefs(given: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Setup:
+class Setup(Venue):
     agents: int = setting(100, whole(1, 1 << 30), "how many agents", "K")
     options: int = setting(5, whole(2, 1 << 20), "how many options; option i of n has quality i / (n + 1)", "N")
     evidence_rate: float = setting(0.05, number(0, 1), "each agent's chance of observing in a step", "RHO")
@@ -73,9 +74,6 @@ class Setup:
     quorum: float = setting(0.9, number(0.5, 1), "the share of sound agents that makes a consensus", "SHARE")
     every: int = setting(0, whole(0), "record the figures at this interval; 0 is at the end only", "T")
     seed: int = setting(0, whole(0), "the seed of all randomness", "N")
-    runtime: str = setting(
-        "inline", one_of("inline", "ray"), "where agents run; ray starts an embedded Ray", "inline|ray"
-    )
     actors: int | None = setting(None, whole(1, MOST_ACTORS), "how many actors on Ray; one a core otherwise", "A")
 
     @classmethod

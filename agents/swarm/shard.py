@@ -65,7 +65,7 @@ class Shard:
         reply: Any = None
         match request:
             case Connect():
-                self._post: Callable[[str, Request[None]], object] = request.post
+                self._peers = request
                 self._inbox: dict[tuple[int, int], Floats] = {}
                 self._arrival = threading.Condition()
             case Begin():
@@ -152,10 +152,11 @@ class Shard:
             self._mail, self._plan.setup.agents, self._number, self._count
         )
         for peer in np.flatnonzero(np.diff(out_ends)).tolist():
-            self._post(
+            self._peers.post(
                 shard_name(peer),
                 Deliver(step, self._number, letters.take(outgoing[out_ends[peer] : out_ends[peer + 1]], 0)),
             )
+        self._peers.flush()
         for peer in np.flatnonzero(np.diff(in_ends)).tolist():
             with self._arrival:
                 while (step, peer) not in self._inbox:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from agents.results import Result, Writer, csv_text, text_writer
+from agents.results import Record, Result, Writer, csv_text, text_writer
 from agents.swarm.plan import Plan
-from agents.swarm.records import Record, flat, record, tidy_rows
+from agents.swarm.records import flat, record, tidy_rows
 from agents.swarm.timekeeper import Tick, run_here, run_on_actors
 from agents.text import printable, table
 
@@ -95,7 +95,7 @@ def ticker(total: int, progress: Callable[[str], None] | None, label: str) -> Ti
         with lock:
             done += steps
             if progress:
-                progress(f"{label}: {done / max(total, 1):.0%}")
+                progress(f"{label}: {min(done / max(total, 1), 1):.0%}")
 
     return tick
 
@@ -106,5 +106,5 @@ def simulate(*, progress: Callable[[str], None] | None = None, **settings: Any) 
     setup = plan.setup
     tick = ticker(setup.runs * setup.steps, progress, "Simulating")
     tick(0)
-    outcome = run_here(plan, range(setup.runs), tick) if setup.runtime == "inline" else run_on_actors(plan, tick)
+    outcome = run_on_actors(plan, tick) if setup.is_on_ray else run_here(plan, range(setup.runs), tick)
     return Simulation(record(plan, outcome), settings)

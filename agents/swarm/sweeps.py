@@ -14,11 +14,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from agents.messages import Reply, Request
+from agents.results import Record
 from agents.swarm.plan import Plan
-from agents.swarm.records import FORMAT, Record, flat, record, tidy_rows
+from agents.swarm.records import FORMAT, flat, record, tidy_rows
 from agents.swarm.simulation import SwarmResult, describe
-from agents.swarm.timekeeper import Outcome, open_runtime, run_here, split_runs
+from agents.swarm.timekeeper import Outcome, run_here, split_runs
 from agents.text import printable, table
+from agents.venue import VENUE_SETTINGS
 from cis.errors import InputError
 
 if TYPE_CHECKING:
@@ -82,7 +84,7 @@ def sweep(
         name: [each] if isinstance(each, str) or not isinstance(each, Iterable) else list(each)
         for name, each in grid.items()
     }
-    for name in sorted(values.keys() & {"runtime", "actors"}):
+    for name in sorted(values.keys() & {*VENUE_SETTINGS, "actors"}):
         raise InputError(f"{name} changes no result, and cannot be varied")
     if not 0 < (count := math.prod(map(len, values.values()))) <= MOST_CELLS:
         raise InputError(f"the grid has {count:,} cells; it needs at least one, and at most {MOST_CELLS:,}")
@@ -117,11 +119,11 @@ _release = cache(partial(version, "accord"))
 @contextmanager
 def _runner(first: Plan) -> Iterator[Callable[[Plan], Outcome]]:
     """On a cluster, each cell's runs are shared out among the actors."""
-    if first.setup.runtime == "inline":
+    if not first.setup.is_on_ray:
         yield lambda plan: run_here(plan, range(plan.setup.runs), lambda _: None)
         return
     runners = {f"runner {number}": _Runner() for number in range(first.setup.actor_count)}
-    with open_runtime(first.setup.runtime, runners, as_peers=False) as runtime:
+    with first.setup.open(runners, one_each=False) as runtime:
 
         def run(plan: Plan) -> Outcome:
             shares = zip(runners, split_runs(range(plan.setup.runs), len(runners)), strict=False)

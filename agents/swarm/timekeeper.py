@@ -2,15 +2,14 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
-from importlib.metadata import entry_points
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.messages import Party, Request, Runtime
+from agents.messages import Request
 from agents.swarm.plan import Plan
 from agents.swarm.shard import UNIT, Advance, Begin, Shard, Summary, shard_name
 from cis.compiled import Floats, Ints, thread_count, threads
@@ -31,12 +30,6 @@ class Outcome(NamedTuple):
     @classmethod
     def joined(cls, parts: Sequence["Outcome"]) -> "Outcome":
         return cls._make(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
-
-
-def open_runtime(name: str, parties: Mapping[str, Party], as_peers: bool) -> AbstractContextManager[Runtime]:
-    (point,) = entry_points(group="accord.runtimes", name=name)
-    opened: AbstractContextManager[Runtime] = point.load()(parties, as_peers)
-    return opened
 
 
 def split_runs(runs: range, parts: int) -> Iterator[range]:
@@ -71,13 +64,14 @@ def run_on_actors(plan: Plan, tick: Tick) -> Outcome:
     setup = plan.setup
     count = min(setup.actor_count, setup.agents)
     shards = {shard_name(number): Shard(plan, number, count) for number in range(count)}
-    with open_runtime(setup.runtime, shards, as_peers=True) as runtime:
+    with setup.open(shards, one_each=True) as runtime:
 
         def ask(request: Request[Any]) -> list[Any]:
             return list(runtime.ask(dict.fromkeys(shards, request)).values())
 
         batches = math.ceil(setup.runs * setup.agents * plan.rows / (5 * _AGENTS_ON_ACTORS))
-        return Outcome.joined([_keep_time(plan, runs, ask, tick) for runs in split_runs(range(setup.runs), batches)])
+        phases = (partial(_keep_time, plan, runs, ask, tick) for runs in split_runs(range(setup.runs), batches))
+        return Outcome.joined(list(map(runtime.together, phases)))
 
 
 def _keep_time(plan: Plan, runs: range, ask: Ask, tick: Tick) -> Outcome:

@@ -68,7 +68,7 @@ def make_network(topology: Any, size: int, seed: int) -> Network:
     if is_family(topology):
         return COMPLETE if topology.lower() == "complete" else _to_network(_generate(topology, size, seed))
     if isinstance(topology, str | Path):
-        return _to_network(_read_edges(Path(topology)))
+        return _to_network(read_edges(Path(topology)))
     try:
         return _to_network(nx.Graph(topology))
     except (nx.NetworkXError, TypeError):
@@ -90,7 +90,7 @@ def _generate(topology: str, size: int, seed: int) -> nx.Graph:
         raise InputError(f"cannot read {topology!r}; write it like ring:4 or small-world:4:0.1") from None
 
 
-def _read_edges(path: Path) -> nx.Graph:
+def read_edges(path: Path) -> nx.Graph:
     """Two nodes a line. Leading lines with no numbers, where the edges have them, are a title or a header."""
     if not path.exists():
         families = ["complete", *_FAMILIES]

@@ -106,8 +106,6 @@ class Descent:
         return Terrain(self._next_region(), self._partners), schedule
 
     def _run_chain(self, start: Arrows, terrain: Terrain, schedule: Schedule) -> Arrows:
-        if self._watch.must_stop():
-            return start
         if not hasattr(self._per_thread, "chain"):
             self._per_thread.chain = Candidate(self.problem)
         chain = self._per_thread.chain

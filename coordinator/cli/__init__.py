@@ -4,15 +4,16 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from agents.text import printable
-from cis.errors import InputError
+from cis.errors import InputError, LostAgentError
 from coordinator.cli.grids import sweep_arguments
 from coordinator.cli.parser import COMMANDS, build_parser
 
-RESULT, CONFLICT, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+RESULT, FAILED, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -24,6 +25,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InputError as error:
         print(printable(f"accord: {error}"), file=sys.stderr)
         return BAD_INPUT
+    except LostAgentError as error:
+        print(printable(f"accord: {error}"), file=sys.stderr)
+        return FAILED
     except KeyboardInterrupt:
         print("accord: interrupted", file=sys.stderr)
         return INTERRUPTED
@@ -44,7 +48,10 @@ def _run(given: dict[str, Any]) -> int:
     name, as_json, outputs = given.pop("command"), given.pop("json"), list(map(Path, given.pop("output")))
     command = COMMANDS[name]
     fail_on_conflict = given.pop("fail_on_conflict", False)
-    inputs = {Path(source).resolve() for source in given.get("sources", ())}
+    if name == "run" and given["resume"] and not given["log"] and not str(given["scenario"]).endswith(".toml"):
+        given |= {"scenario": None, "log": given["scenario"]}
+    read = [*given.get("sources", ()), *(given.get("voter") or ()), *map(given.get, ("log", "scenario", "knowledge"))]
+    inputs = {Path(source).resolve() for source in read if source}
     for path in outputs:
         getattr(command.package, command.result).writer_for(path)
         _spare(inputs, [path])
@@ -54,7 +61,7 @@ def _run(given: dict[str, Any]) -> int:
         own_journal = Path(f"{outputs[0]}.journal") if outputs and not given["journal"] else None
         given = sweep_arguments(given | {"journal": given["journal"] or own_journal})
 
-    with showing_progress() as progress:
+    with showing_progress() as progress, redirect_stdout(sys.stderr):  # Ray prints of a node's death
         result = getattr(command.package, name)(progress=progress, **given)
         _spare(inputs, [each for path in outputs for each in result.paths(path)])
         for path in outputs:
@@ -63,4 +70,7 @@ def _run(given: dict[str, Any]) -> int:
     if own_journal:
         own_journal.unlink()
     print(result.to_json() if as_json else result, flush=True)
-    return CONFLICT if fail_on_conflict and result.status == "resolved" else RESULT
+    problems = getattr(result, "problems", [])
+    for problem in problems:
+        print(printable(f"accord: {problem}"), file=sys.stderr)
+    return FAILED if problems or (fail_on_conflict and result.status == "resolved") else RESULT

@@ -6,7 +6,7 @@ from typing import Any
 
 import pygraphviz
 
-from coordinator.reports.record import Record
+from agents.results import Record
 
 _INK, _AMBER, _RED, _GREY = "#1f2937", "#b45309", "#b91c1c", "#6b7280"
 STYLES: dict[str, dict[str, Any]] = {

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
-from typing import Any, TypeAlias
 
 from agents.messages import Outlook
+from agents.results import Record
 from agents.sources.stored import FORMAT
 from cis.bitsets import union
 from cis.dag import Dag, Edge
@@ -21,8 +21,7 @@ from cis.sources import Drawing, Knowledge, Measured
 from cis.statements import arrow_text
 from cis.work import Cut
 from coordinator.gathering import Gathering
-
-Record: TypeAlias = dict[str, Any]
+from coordinator.reports.changes import compare
 
 _MOST_UNSEEN_PAIRS = 20_000
 
@@ -218,12 +217,4 @@ def _kind(knowledge: Knowledge) -> str:
 
 
 def _rival(best: Dag, rival: Dag, cost: int) -> Record:
-    ours, theirs = set(best.edges), set(rival.edges)
-    turned = {edge for edge in ours if edge[::-1] in theirs}
-    return {
-        "cost": to_weight(cost),
-        "edges": _pairs(rival.edges),
-        "added": _pairs(sorted(edge for edge in theirs - ours if edge[::-1] not in turned)),
-        "dropped": _pairs(sorted(ours - theirs - turned)),
-        "reversed": _pairs(sorted(turned)),
-    }
+    return {"cost": to_weight(cost), "edges": _pairs(rival.edges), **compare(best.edges, rival.edges)}

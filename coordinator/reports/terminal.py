@@ -4,10 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from itertools import pairwise
 
+from agents.results import Record
 from agents.text import table
 from cis.statements import arrow_text, quoted
-from coordinator.reports.record import Record
+from coordinator.reports.changes import in_words
 from coordinator.reports.text import amount, counted, few, place, sections, warning_lines
+from coordinator.reports.votes import vote_lines
 
 _MOST_LINES = 250  # in one section
 _MOST_EXPLAINED = 25
@@ -24,6 +26,7 @@ def render(result: Record) -> str:
         _excused(result),
         _tables(result),
         _sites(result),
+        vote_lines(result["vote"]),
         _alternatives(result),
         ["Questions that would settle most:", *(f"  {asked['question']}" for asked in result["questions"])],
         _agents(result),
@@ -55,9 +58,13 @@ def _verdict(result: Record) -> list[str]:
 
     charges = [f"{amount(cost)} for {what.replace('_', ' ')}" for what, cost in result["charges"].items() if cost]
     bound = "" if result["data"] else f"; no DAG costs under {amount(result['lower_bound'])}"
-    proof = "proved least" if result["optimal"] else f"the least found{bound}"
+    proof = "proved least" if result["optimal"] else "chosen by vote" if result["vote"] else f"the least found{bound}"
     if result["cost"]:
         lines.append(f"Cost {amount(result['cost'])}{f' (with {few(charges)})' if charges else ''}: {proof}.")
+    if result["vote"]:
+        lines.append(f"This is candidate {result['vote']['chosen']} of the vote below.")
+    if result["missing"]:
+        lines.append(f"Missing, and so not heard: {few(result['missing'], 20)}.")
     if result["stopped"]:
         how = "was interrupted" if result["stopped"] == "interrupted" else "was cut short by the time limit"
         lines.append(f"The search {how}; this is the best DAG that it had found.")
@@ -269,16 +276,9 @@ def _sites(result: Record) -> list[str]:
     return lines
 
 
-def _changes(record: Record) -> str:
-    kinds = {"adds": "added", "drops": "dropped", "turns": "reversed"}
-    return "; ".join(
-        f"{verb} {few(list(map(arrow_text, record[key])), 4)}" for verb, key in kinds.items() if record[key]
-    )
-
-
 def _alternatives(result: Record) -> list[str]:
     rows = (
-        [f"{rank}.", f"cost {amount(rival['cost'])}", _changes(rival)]
+        [f"{rank}.", f"cost {amount(rival['cost'])}", in_words(rival)]
         for rank, rival in enumerate(result["alternatives"], 1)
     )
     return [

@@ -1,26 +1,30 @@
-"""Parties in this process. A Ray actor is one of these too, for the parties that it hosts."""
+"""One host, in this process."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
-from agents.messages import Connect, Party, Reply, Request
-from cis.errors import InputError
+from coordinator.runtimes.courier import HostReplacedError
+from coordinator.runtimes.host import Host, Letter, Parcel, Receipt
 
 
 class Inline:
-    def __init__(self, parties: Mapping[str, Party]) -> None:
-        self._parties = parties
+    def __init__(self) -> None:
+        self._host, self._guests, self._has_crashed = Host(), set[str](), False
 
-    def ask(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply]:
-        return {name: self._parties[name].answer(request) for name, request in requests.items()}
+    def exchange(self, parcels: Sequence[Parcel]) -> list[Receipt]:
+        if self._has_crashed:
+            self._host, self._has_crashed = Host(), False
+            raise HostReplacedError(self._guests, "its host crashed")
+        self._guests.update(parcel.party for parcel in parcels if parcel.seat)
+        return self._host.deliver(parcels)
 
-    def connect(self, actors: Mapping[str, Any]) -> None:
-        """Let the parties post straight to the actor of any other party."""
-        self.ask(dict.fromkeys(self._parties, Connect(lambda name, request: actors[name].ask.remote({name: request}))))
+    def crash(self, party: str) -> None:
+        self._has_crashed = True
 
-    def try_asking(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply] | InputError:
-        """Bad input comes back as a value, so that Ray does not dress it in a traceback."""
-        try:
-            return self.ask(requests)
-        except InputError as error:
-            return error
+    def post(self) -> "Inline":
+        return self
+
+    def send(self, letters: Sequence[Letter]) -> None:
+        self._host.accept(letters)
+
+    def wait(self) -> None:
+        """A letter arrives as it is sent."""

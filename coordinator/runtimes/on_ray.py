@@ -1,20 +1,28 @@
 """Parties in Ray actors. This is the only module that imports Ray."""
 
+import ipaddress
 import logging
+import math
 import os
 import secrets
+import socket
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from agents.messages import Party, Reply, Request
-from cis.errors import InputError
-from coordinator.runtimes.inline import Inline
+from agents.venue import HERE, Venue
+from cis.errors import InputError, LostAgentError
+from coordinator.engine import engine
+from coordinator.runtimes.courier import HostReplacedError
+from coordinator.runtimes.host import Host, Letter, Parcel, Receipt
 
-_ACTORS_PER_CORE = 2  # an actor takes a second to start, so beyond this they host several parties each
+_CONNECTING, _STARTING, _GLANCE = 3.0, 60.0, 0.25  # seconds
 
 # Left to itself, Ray listens on every interface, asks a public DNS server for its own address,
 # reports usage, and writes a token into the home folder.
@@ -28,34 +36,42 @@ _EMBEDDED = {
 
 
 @contextmanager
-def embedded_ray() -> Iterator[None]:
-    """A private Ray on loopback for as long as the block lasts, unless this process already has a Ray."""
-    if "ray" in sys.modules and sys.modules["ray"].is_initialized():
-        yield
-        return
+def kept_private() -> Iterator[None]:
+    """Any Ray node that is started in this block listens on loopback only, and contacts nothing."""
     with patch.dict(os.environ, _EMBEDDED):
-        import ray
         import ray._private.node
         import ray._private.ray_constants
 
+        with (
+            # The API server asks cloud metadata addresses where it runs, and has no switch.
+            patch.object(ray._private.node.Node, "start_api_server", lambda self, **_: None),
+            # The variable above is read on import, which the caller may have done already.
+            patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
+        ):
+            yield
+
+
+@contextmanager
+def embedded_ray() -> Iterator[None]:
+    """A private Ray for as long as the block lasts, unless this process already has a Ray."""
+    if _is_running():
+        yield
+        return
+    with kept_private():
+        import ray
+
         try:
-            with (
-                # The API server asks cloud metadata addresses where it runs, and has no switch.
-                patch.object(ray._private.node.Node, "start_api_server", lambda self, **_: None),
-                # The variable above is read on import, which the caller may have done already.
-                patch.object(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", False),
-            ):
-                ray.init(
-                    address="local",
-                    num_gpus=0,
-                    include_dashboard=False,
-                    object_store_memory=256 << 20,
-                    logging_level=logging.ERROR,
-                    log_to_driver=False,
-                    # Batches of beliefs travel inside the call, which is quicker than through the object store.
-                    _system_config={"max_direct_call_object_size": 4 << 20},
-                    job_config=_job_config(),
-                )
+            ray.init(
+                address="local",
+                num_gpus=0,
+                include_dashboard=False,
+                object_store_memory=256 << 20,
+                logging_level=logging.ERROR,
+                log_to_driver=False,
+                # Batches of beliefs travel inside the call, which is quicker than through the object store.
+                _system_config={"max_direct_call_object_size": 4 << 20},
+                job_config=_job_config(),
+            )
             yield
         finally:
             ray.shutdown()
@@ -75,44 +91,221 @@ def _job_config() -> Any:
 
 
 @contextmanager
-def on_ray(parties: Mapping[str, Party], as_peers: bool = False) -> Iterator["OnRay"]:
-    """Peers each get an actor of their own, and can post to one another while they work."""
-    with embedded_ray():
-        runtime = OnRay(parties, as_peers)
+def ray_session(venue: Venue) -> Iterator[None]:
+    """Keeps the venue's Ray, and its idle actors, for several jobs."""
+    with ExitStack() as stack:
+        if venue.is_on_ray:
+            stack.enter_context(_joined(venue.ray_address) if venue.ray_address else embedded_ray())
+        yield
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    if _is_running():
+        yield
+        return
+    is_local = address != "auto" and _reach(address)
+    settings = {key: value for key, value in _EMBEDDED.items() if "AUTH" not in key and (is_local or "OSX" not in key)}
+    with patch.dict(os.environ, settings):
+        import ray
+        from ray.exceptions import AuthenticationError
+
         try:
-            yield runtime
+            try:
+                ray.init(address, logging_level=logging.ERROR, log_to_driver=False, job_config=_job_config())
+            except AuthenticationError:
+                cause = "the cluster refused the token; set RAY_AUTH_MODE=token and its RAY_AUTH_TOKEN"
+                raise InputError(f"--ray-address: {cause}") from None
+            except (ConnectionError, RuntimeError, ValueError) as error:
+                raise InputError(f"--ray-address: cannot join {address}: {_last_line(error)}") from None
+            yield
         finally:
-            runtime.close()
+            ray.shutdown()
+
+
+def _reach(address: str) -> bool:
+    """Whether the address is this machine's loopback. Ray would try for minutes where nothing listens."""
+    host, _, port = address.rpartition(":")
+    if not port.isdigit() or not host or "/" in host:
+        raise InputError(f"--ray-address: expected HOST:PORT or auto, but got {address!r}")
+    try:
+        with socket.create_connection((host.strip("[]"), int(port)), _CONNECTING) as connection:
+            return ipaddress.ip_address(connection.getpeername()[0]).is_loopback
+    except (OSError, OverflowError, UnicodeError) as error:
+        raise InputError(
+            f"--ray-address: cannot reach {address}: {getattr(error, 'strerror', None) or error}"
+        ) from None
+
+
+def _is_running() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def _last_line(error: Exception) -> str:
+    return str(error).strip().rpartition("\n")[2][:300]
+
+
+class _Actor(Host):
+    def engine(self) -> str:
+        return engine()
+
+
+# Actors that have done a job wait for the next, by Ray's session and job and by their node.
+_idle: dict[tuple[str, str, str | None], list[Any]] = defaultdict(list)
+_known_places: set[str | None] = set()  # so that a node that has died is not taken for a misspelt one
+
+
+@contextmanager
+def on_ray(parties: Sequence[str], venue: Venue, one_each: bool, places: Mapping[str, str]) -> Iterator["OnRay"]:
+    with ray_session(venue):
+        transport = OnRay(parties, venue.deadline, one_each, places)
+        try:
+            transport.start()
+            yield transport
+        finally:
+            transport.close()
 
 
 class OnRay:
-    def __init__(self, parties: Mapping[str, Party], as_peers: bool) -> None:
+    """Ray's own restarts would lose a party's state in silence, so they are off, and a dead actor is replaced."""
+
+    def __init__(self, parties: Sequence[str], deadline: float, one_each: bool, places: Mapping[str, str]) -> None:
         import ray
 
-        names = list(parties)
-        count = (
-            len(names) if as_peers else min(len(names), _ACTORS_PER_CORE * int(ray.cluster_resources().get("CPU", 1)))
-        )
-        self._shares = [names[len(names) * n // count : len(names) * (n + 1) // count] for n in range(count)]
-        host: Any = ray.remote(Inline).options(num_cpus=0, scheduling_strategy="SPREAD", max_concurrency=1 + as_peers)
-        self._actors = [host.remote({name: parties[name] for name in share}) for share in self._shares]
-        if as_peers:
-            ray.get([actor.connect.remote(dict(zip(names, self._actors, strict=True))) for actor in self._actors])
+        self._deadline, self._one_each = deadline, one_each
+        self._session = ray.get_runtime_context().get_session_name(), ray.get_runtime_context().get_job_id()
+        # An actor takes a second to start, so beyond one a core they host several parties each.
+        self._most = max(int(ray.cluster_resources().get("CPU", 0)), 2)
+        by_place: dict[str | None, list[str]] = defaultdict(list)
+        for party in parties:
+            by_place[places.get(party)].append(party)
+        self._shares: list[tuple[str | None, list[str]]] = []
+        for place, names in by_place.items():
+            if place and not _find_node(place) and place not in _known_places:
+                raise InputError(f"--place: the cluster has no node {place!r}, by name, address, id or resource")
+            count = len(names) if one_each else min(len(names), math.ceil(self._most * len(names) / len(parties)))
+            self._shares += [
+                (place, names[len(names) * n // count : len(names) * (n + 1) // count]) for n in range(count)
+            ]
+        self._slot = {name: slot for slot, (_, names) in enumerate(self._shares) for name in names}
+        self._actors: dict[int, tuple[str | None, Any]] = {}
+        self._busy: set[int] = set()
 
-    def ask(self, requests: Mapping[str, Request[Reply]]) -> dict[str, Reply]:
+    def start(self) -> None:
         import ray
 
-        batches = ({name: requests[name] for name in share if name in requests} for share in self._shares)
-        calls = [actor.try_asking.remote(batch) for actor, batch in zip(self._actors, batches, strict=True) if batch]
-        replies: dict[str, Reply] = {}
-        for batch in ray.get(calls):
-            if isinstance(batch, InputError):
-                raise batch
-            replies |= batch
-        return {name: replies[name] for name in requests}
+        waiting, cause = set(range(len(self._shares))), ""
+        for attempt in range(3):
+            calls = {self._engage(slot, reuse=not attempt).engine.remote(): slot for slot in sorted(waiting)}
+            for call, slot in calls.items():
+                try:
+                    if (theirs := ray.get(call, timeout=max(self._deadline, _STARTING))) != engine():
+                        raise InputError(f"a node of the cluster has Accord {theirs}, and this is {engine()}")
+                    waiting.remove(slot)
+                except ray.exceptions.RayError as error:
+                    cause = _last_line(error)
+            if not waiting:
+                return
+        raise InputError(f"a node of the cluster cannot start an agent; is Accord installed there? {cause}")
+
+    def exchange(self, parcels: Sequence[Parcel]) -> list[Receipt]:
+        import ray
+        from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError
+
+        batches, receipts = defaultdict(list), []
+        for parcel in parcels:
+            batches[self._slot[parcel.party]].append(parcel)
+        calls = {self._actors[slot][1].deliver.remote(batch): slot for slot, batch in batches.items()}
+        self._busy.update(batches)
+        end = time.monotonic() + self._deadline
+        while calls:
+            for call in ray.wait(list(calls), num_returns=len(calls), timeout=_GLANCE)[0]:
+                slot = calls.pop(call)
+                try:
+                    receipts += ray.get(call)
+                except (RayActorError, ActorUnschedulableError, ObjectLostError):
+                    # Peers that are waiting for its letters would wait for ever.
+                    raise self._replace(
+                        range(len(self._shares)) if self._one_each else [slot], "its actor died"
+                    ) from None
+                self._busy.remove(slot)
+            if calls and time.monotonic() > end:
+                raise self._replace(calls.values(), f"it passed the deadline of {self._deadline:g} s")
+        return receipts
+
+    def crash(self, party: str) -> None:
+        import ray
+
+        ray.kill(self._actors[self._slot[party]][1])
+
+    def post(self) -> "_RayPost":
+        return _RayPost(self._slot, {slot: actor for slot, (_, actor) in self._actors.items()}, [])
 
     def close(self) -> None:
         import ray
 
-        for actor in self._actors:
-            ray.kill(actor)
+        for slot, (node, actor) in self._actors.items():
+            if slot in self._busy or len(_idle[*self._session, node]) >= self._most:
+                ray.kill(actor)
+            else:
+                actor.clear.remote()
+                _idle[*self._session, node].append(actor)
+
+    def _replace(self, slots: Collection[int], cause: str) -> HostReplacedError:
+        import ray
+
+        for slot in slots:
+            ray.kill(self._actors[slot][1])
+            self._engage(slot, reuse=False)
+            self._busy.discard(slot)
+        return HostReplacedError((name for slot in slots for name in self._shares[slot][1]), cause)
+
+    def _engage(self, slot: int, reuse: bool) -> Any:
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        place, names = self._shares[slot]
+        node = place and _find_node(place)
+        if place and not node:
+            raise LostAgentError(names, f"its node {place!r} is gone")
+        _known_places.add(place)
+        try:
+            actor = _idle[*self._session, node].pop() if reuse else None
+        except IndexError:
+            actor = None
+        if actor is None:
+            strategy = NodeAffinitySchedulingStrategy(node, soft=False) if node else "SPREAD"
+            options: Any = {"num_cpus": 0, "scheduling_strategy": strategy, "concurrency_groups": {"letters": 1}}
+            actor = ray.remote(**options)(_Actor).remote()
+        self._actors[slot] = node, actor
+        return actor
+
+
+def _find_node(place: str) -> str | None:
+    import ray
+
+    if place == HERE:
+        return str(ray.get_runtime_context().get_node_id())
+    keys = "NodeID", "NodeName", "NodeManagerHostname", "NodeManagerAddress"
+    alive = (node for node in ray.nodes() if node["Alive"])
+    return next((node["NodeID"] for node in alive if place in (*map(node.get, keys), *node["Resources"])), None)
+
+
+@dataclass(frozen=True)
+class _RayPost:
+    slot: Mapping[str, int]
+    actors: Mapping[int, Any]
+    under_way: list[Any]
+
+    def send(self, letters: Sequence[Letter]) -> None:
+        batches = defaultdict(list)
+        for letter in letters:
+            batches[self.slot[letter[0]]].append(letter)
+        for slot, batch in batches.items():
+            self.under_way.append(self.actors[slot].accept.options(concurrency_group="letters").remote(batch))
+
+    def wait(self) -> None:
+        import ray
+
+        calls, self.under_way[:] = self.under_way[:], []
+        ray.get(calls)

@@ -145,7 +145,7 @@ def marked_processes(mark):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("moment", ["gcs_server", "ray::Inline"])
+@pytest.mark.parametrize("moment", ["gcs_server", "ray::_Actor"])
 def test_ctrl_c_leaves_no_ray_process(tmp_path, moment):
     os.mkfifo(tmp_path / "slow.ci")  # its agent waits for ever
     command = [ACCORD, "resolve", "slow.ci", "--runtime", "ray"]

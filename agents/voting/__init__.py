@@ -1,0 +1,1 @@
+"""An agent's side of a vote among candidate networks. Only beliefs leave it."""
