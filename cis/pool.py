@@ -80,6 +80,8 @@ class Pool:
         self.sources = sorted(sources, key=lambda source: source.agent)
         self.constraints, self.silence, self._logic_work = constraints, silence, logic_work
         self.universe = Universe(sorted({name for source in self.sources for name in source.knowledge.variables}))
+        if not len(self.universe):
+            raise InputError("the sources hold constraints, but no variables to put them on")
         if len(self.universe) > MOST_VARIABLES:
             raise InputError(f"the pool has {len(self.universe):,} variables, and the limit is {MOST_VARIABLES:,}")
         if unknown := self.constraints.variables - self.universe.index.keys():

@@ -9,7 +9,7 @@ from cis.bitsets import Universe
 from cis.dag import Dag, Edge
 from cis.errors import InputError
 from cis.orientation import orient, triangulate
-from cis.statements import Statement, arrow_text
+from cis.statements import Statement, arrow_text, listed
 
 Line: TypeAlias = int | None  # None for a source that is no file
 Rename: TypeAlias = Callable[[str], str]
@@ -55,6 +55,11 @@ class StatementList:
     @property
     def denies_nothing(self) -> bool:
         return self.learned is None and all(assertion.independent for assertion in self.assertions)
+
+    def __str__(self) -> str:
+        return "\n".join(
+            [f"variables: {listed(self.variables)}", *(f"{a} @ {a.weight!r}" for a in self.assertions), ""]
+        )
 
     def renamed(self, new: Rename) -> "StatementList":
         assertions = []

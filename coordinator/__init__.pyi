@@ -13,5 +13,7 @@ from .runtimes.on_ray import embedded_ray as embedded_ray
 from .scenarios.outcome import Run as Run
 from .scenarios.playing import replay as replay
 from .scenarios.playing import run as run
+from .service.client import submit as submit
+from .service.server import serve as serve
 from .voting import Vote as Vote
 from .voting import vote as vote

@@ -37,7 +37,7 @@ class Answer(NamedTuple):
 
 
 def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> Answer:
-    pool, learning = _pool(gathering, options), None
+    pool, learning = make_pool(gathering, options), None
     if gathering.sites:
         from coordinator.learning import Learning
 
@@ -111,7 +111,7 @@ def _drop_what_the_numbers_explain(solution: Solution, gathering: Gathering, wat
         best.move_to(best.arrows | best.numbered(needed))
 
 
-def _pool(gathering: Gathering, options: ResolveOptions) -> Pool:
+def make_pool(gathering: Gathering, options: ResolveOptions) -> Pool:
     weights = by_agent(options.weight, [*gathering.readings, *gathering.voters], "--weight")
     habits = {agent: Habit(habit) for agent, habit in by_agent(options.habit, gathering.readings, "--habit").items()}
     sources = [

@@ -1,16 +1,19 @@
 """Sharing out the options that are for one agent, or for every agent."""
 
-from collections.abc import Collection, Iterable, Mapping
-from typing import TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from agents.brief import Brief
 from agents.messages import Reading
 from agents.settings import suggestion
 from agents.sources.text import folded
 from cis.errors import InputError
-from coordinator.options import EVERY_AGENT, SourceOptions
+from coordinator.options import EVERY_AGENT, ResolveOptions, SourceOptions
 
 Value = TypeVar("Value")
+
+BY_AGENT, _BY_COLUMN = ("weight", "habit", "share", "format"), ("recode", "type", "missing", "cuts")
 
 
 def by_agent(pairs: Iterable[tuple[str, Value]], agents: Collection[str], option: str) -> dict[str, Value]:
@@ -40,6 +43,20 @@ def brief_agents(agents: Collection[str], options: SourceOptions) -> dict[str, B
     }
 
 
+def without_agents(options: ResolveOptions, is_absent: Callable[[str], bool]) -> ResolveOptions:
+    """The options, less those for agents that are not there."""
+
+    def is_kept(key: str, is_agent: bool) -> bool:
+        owner, colon, _ = key.partition(":")
+        return key == EVERY_AGENT or not (is_absent(key) if is_agent else colon and is_absent(owner))
+
+    kept: Any = {
+        name: tuple(pair for pair in getattr(options, name) if is_kept(pair[0], name in BY_AGENT))
+        for name in (*BY_AGENT, *_BY_COLUMN)
+    }
+    return replace(options, **kept)
+
+
 def check_columns(readings: Mapping[str, Reading], options: SourceOptions) -> None:
     """A setting for a column that nobody has would otherwise do nothing, in silence."""
     known = {name for said in readings.values() for name in (*said.knowledge.variables, *said.left_out)} | {"*"}
@@ -49,7 +66,7 @@ def check_columns(readings: Mapping[str, Reading], options: SourceOptions) -> No
         for name in (*said.knowledge.variables, *said.left_out, "*")
     }
     keys = set(map(folded, known))
-    for flag in ("recode", "type", "missing", "cuts"):
+    for flag in _BY_COLUMN:
         for key in (key for key, _ in getattr(options, flag) if folded(key) not in keys):
             raise InputError(f"--{flag}: unknown variable {key!r}{suggestion(key, known)}")
 

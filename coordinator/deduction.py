@@ -14,7 +14,7 @@ from cis.statements import Split, Statement, listed
 from cis.work import Watch
 from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import SourceOptions
-from coordinator.reports.terminal import hierarchy_lines
+from coordinator.reports.prose import hierarchy_lines
 from coordinator.reports.text import counted, few, place, sections, warning_lines
 
 _WORK = 30_000_000  # at the default effort
@@ -73,8 +73,13 @@ class Deduction(Result):
 
 def reduce(sources: Sources, *, progress: Callable[[str], None] | None = None, **options: Any) -> Reduction:
     """The cover of the sources' independence statements, and what each one that is not in it follows from."""
-    watch = Watch(tell=progress)
-    gathering, pool = _pool(sources, options, watch)
+    chosen, watch = SourceOptions.read(options), Watch(tell=progress)
+    with gather(sources, chosen, watch) as gathering:
+        return reduce_pool(gathering, chosen, watch)
+
+
+def reduce_pool(gathering: Gathering, options: SourceOptions, watch: Watch) -> Reduction:
+    pool = _pool(gathering, options)
     watch.tell("Reducing")
     theory, removed = pool.theory, []
     kept = {statement.to_split(pool.universe) for statement in theory.cover}
@@ -102,8 +107,13 @@ def implies(
     sources: Sources, statement: str | Statement, *, progress: Callable[[str], None] | None = None, **options: Any
 ) -> Deduction:
     """Whether the sources' independence statements derive this one under the semigraphoid rules."""
-    watch = Watch(tell=progress)
-    gathering, pool = _pool(sources, options, watch)
+    chosen, watch = SourceOptions.read(options), Watch(tell=progress)
+    with gather(sources, chosen, watch) as gathering:
+        return deduce(gathering, statement, chosen, watch)
+
+
+def deduce(gathering: Gathering, statement: str | Statement, options: SourceOptions, watch: Watch) -> Deduction:
+    pool = _pool(gathering, options)
     try:
         asked = parse_statement(statement, pool.universe.names) if isinstance(statement, str) else statement
     except InputError as error:
@@ -127,13 +137,11 @@ def implies(
     )
 
 
-def _pool(sources: Sources, options: Mapping[str, Any], watch: Watch) -> tuple[Gathering, Pool]:
-    chosen = SourceOptions.read(options)
-    with gather(sources, chosen, watch) as gathering:
-        if gathering.sites:
-            cause = "a table of data states nothing until it is asked; add --share claims to have its site make claims"
-            raise InputError(cause, gathering.readings[gathering.sites[0]].file or gathering.sites[0])
-        return gathering, Pool(gathering.sources, logic_work=_WORK * chosen.effort)
+def _pool(gathering: Gathering, options: SourceOptions) -> Pool:
+    if gathering.sites:
+        cause = "a table of data states nothing until it is asked; add --share claims to have its site make claims"
+        raise InputError(cause, gathering.readings[gathering.sites[0]].file or gathering.sites[0])
+    return Pool(gathering.sources, logic_work=_WORK * options.effort)
 
 
 def _sayings(pool: Pool) -> dict[Split, list[Record]]:

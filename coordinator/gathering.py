@@ -34,8 +34,6 @@ class Gathering:
         if not voters:
             check_columns(self.readings, options)
         self.naming = Naming({agent: said.knowledge.variables for agent, said in self.readings.items()}, options)
-        if not self.naming.common:
-            raise InputError("the sources hold constraints, but no variables to put them on")
         self.sources = [
             Source(agent, self._in_common_names(agent), file=said.file) for agent, said in self.readings.items()
         ]

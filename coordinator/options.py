@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from agents.brief import ALPHA, FORMATS, MIN_CELL, SHARES
 from agents.settings import assignments, number, one_of, read_settings, setting, several, switch, whole
-from agents.venue import Venue
+from agents.venue import VENUE_SETTINGS, Venue
 from cis import prices
 from cis.errors import InputError
 
@@ -72,24 +72,7 @@ def _weight(value: Any) -> float:
 
 
 @dataclass(frozen=True)
-class SourceOptions(Venue):
-    place: tuple[tuple[str, str], ...] = setting(
-        (),
-        assignments(str),
-        "on Ray, the node that opens an agent's file: a name, address or resource",
-        "AGENT=NODE",
-        True,
-    )
-    effort: float = setting(1.0, number(0, 1e6), "how much work to do, as a multiple of the usual", "X")
-    alias: tuple[tuple[str, str], ...] = setting(
-        (), assignments(_name), "read one variable's name as another", "OLD=NEW", True
-    )
-    group: tuple[tuple[str, tuple[str, ...]], ...] = setting(
-        (), assignments(_names), "fold variables into one; * and ? are wildcards", "NAME=A,B*", True
-    )
-    label: tuple[tuple[str, str], ...] = setting(
-        (), assignments(_name), "a readable label for a variable", "NAME=TEXT", True
-    )
+class ReadOptions:
     format: tuple[tuple[str, str], ...] = setting(
         (), assignments(one_of(*FORMATS), EVERY_AGENT), f"read a file as {', '.join(FORMATS)}", "[AGENT=]FORMAT", True
     )
@@ -98,13 +81,6 @@ class SourceOptions(Venue):
     )
     recode: tuple[tuple[str, dict[str, str]], ...] = setting(
         (), assignments(_codes), "rename a variable's states", "[AGENT:]NAME=OLD:NEW,...", True
-    )
-    share: tuple[tuple[str, str], ...] = setting(
-        (),
-        assignments(one_of(*SHARES), EVERY_AGENT),
-        "what may leave a site with data: claims, scores (the default) or counts",
-        "[AGENT=]WHAT",
-        True,
     )
     min_cell: int = setting(MIN_CELL, whole(2, 1_000_000), "the least count that leaves a site that shares scores", "N")
     type: tuple[tuple[str, str], ...] = setting(
@@ -123,6 +99,34 @@ class SourceOptions(Venue):
     )
     cuts: tuple[tuple[str, tuple[float, ...]], ...] = setting(
         (), assignments(_cuts), "cut a column of numbers into ranges", "[AGENT:]NAME=X,Y,...", True
+    )
+
+
+@dataclass(frozen=True)
+class SourceOptions(ReadOptions, Venue):
+    place: tuple[tuple[str, str], ...] = setting(
+        (),
+        assignments(str),
+        "on Ray, the node that opens an agent's file: a name, address or resource",
+        "AGENT=NODE",
+        True,
+    )
+    effort: float = setting(1.0, number(0, 1e6), "how much work to do, as a multiple of the usual", "X")
+    alias: tuple[tuple[str, str], ...] = setting(
+        (), assignments(_name), "read one variable's name as another", "OLD=NEW", True
+    )
+    group: tuple[tuple[str, tuple[str, ...]], ...] = setting(
+        (), assignments(_names), "fold variables into one; * and ? are wildcards", "NAME=A,B*", True
+    )
+    label: tuple[tuple[str, str], ...] = setting(
+        (), assignments(_name), "a readable label for a variable", "NAME=TEXT", True
+    )
+    share: tuple[tuple[str, str], ...] = setting(
+        (),
+        assignments(one_of(*SHARES), EVERY_AGENT),
+        "what may leave a site with data: claims, scores (the default) or counts",
+        "[AGENT=]WHAT",
+        True,
     )
     knowledge: str = setting(None, str, "a TOML file of these options, such as require, tier and group", "FILE")
 
@@ -188,6 +192,30 @@ class ResolveOptions(VoteOptions):
     time_limit: float | None = setting(None, number(0), "cut the search short after this long", "SECONDS")
     tables: bool = setting(True, switch, "pool the agents' probability tables")
     validate: bool = setting(True, switch, "check the result with pgmpy")
+
+
+@dataclass(frozen=True)
+class ServeOptions(Venue):
+    host: str = setting("127.0.0.1", str, "the address to listen on", "H")
+    port: int = setting(8000, whole(0, 65_535), "the port; 0 takes any that is free", "P")
+    data: str = setting("accord-data", str, "the folder that keeps the pools", "DIR")
+    certificate: str | None = setting(None, str, "serve HTTPS with this PEM file, which holds the key too", "FILE")
+    workers: int | None = setting(None, whole(1, 256), "processes that resolve; one a core otherwise", "N")
+    queue: int = setting(64, whole(0), "jobs that may wait for them", "N")
+    job_time: float = setting(
+        60.0, number(0.1, 1e6), "a search is cut short at half of this, and a job ended at it", "SECONDS"
+    )
+    most_body: int = setting(8 << 20, whole(1, 64 << 20), "the largest request", "BYTES")
+    most_variables: int = setting(1_500, whole(1), "the most variables in a job", "N")
+    rate: float = setting(5_000.0, number(1), "requests a second for each token; a write counts as 10", "N")
+
+
+# What a scenario or a request may set: nothing that names a file or a machine.
+PORTABLE_OPTIONS = {
+    each.name: each
+    for each in fields(ResolveOptions)
+    if each.name not in (*VENUE_SETTINGS, "knowledge", "place", "voter")
+}
 
 
 def _read_knowledge(file: str) -> ResolveOptions:

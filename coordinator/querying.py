@@ -1,6 +1,6 @@
 """`query`: an exact posterior on one network, or on the common network of several sources."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from agents.sources.origins import read
 from cis.errors import InputError
 from cis.work import Watch
 from coordinator.briefing import brief_agents
-from coordinator.gathering import Sources, gather, name_agents
+from coordinator.gathering import Gathering, Sources, gather, name_agents
 from coordinator.options import ResolveOptions
 from coordinator.posterior import Posterior, find_posterior, find_states
 from coordinator.resolving import settle
@@ -31,11 +31,17 @@ def query(
             return find_posterior(document, target, evidence)
 
     with gather(origins, chosen, watch := Watch(tell=progress)) as gathering:
-        evidence = {gathering.naming.find(name, "--given"): state for name, state in evidence.items()}
-        target = gathering.naming.find(target, "the target")
-        common = settle(gathering, chosen, watch).query(target, evidence)
-        able = [agent for agent, scope in gathering.tabled.items() if scope >= {target, *evidence}]
-        request = Marginalise([(target,)], find_states(evidence, gathering.states) if able else {})
-        replies = gathering.runtime.ask(dict.fromkeys(able, request))
+        return ask_all(gathering, target, evidence, chosen, watch)
+
+
+def ask_all(
+    gathering: Gathering, target: str, given: Mapping[str, Any], options: ResolveOptions, watch: Watch
+) -> Posterior:
+    evidence = {gathering.naming.find(name, "--given"): state for name, state in given.items()}
+    target = gathering.naming.find(target, "the target")
+    common = settle(gathering, options, watch).query(target, evidence)
+    able = [agent for agent, scope in gathering.tabled.items() if scope >= {target, *evidence}]
+    request = Marginalise([(target,)], find_states(evidence, gathering.states) if able else {})
+    replies = gathering.runtime.ask(dict.fromkeys(able, request))
     own = {agent: found.values.tolist() for agent, (found,) in replies.items() if found}
     return replace(common, agents={a: dict(zip(common.probabilities, p, strict=True)) for a, p in own.items()})

@@ -1,10 +1,12 @@
 """The result of `resolve`."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
+from typing import ClassVar
 from urllib.parse import quote
 
-from agents.results import Record
+from agents.results import Record, Writer, text_writer
 from agents.settings import suggestion
 from agents.sources.stored import FORMAT
 from cis.errors import InputError
@@ -17,7 +19,15 @@ from coordinator.reports import terminal
 EACH_AGENT = "{agent}"
 
 
+def _page(resolution: "Resolution") -> str:
+    from coordinator.reports.page import whole_page
+
+    return whole_page(resolution.to_dict())
+
+
 class Resolution(Network):
+    writers: ClassVar[Mapping[str, Writer]] = {**Network.writers, ".html": text_writer(_page)}
+
     def __init__(self, record: Record) -> None:
         super().__init__(record)
         self.status: str = record["status"]

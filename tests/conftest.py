@@ -1,4 +1,5 @@
 import pytest
+from serving import Server
 
 import coordinator
 from agents import Text
@@ -22,3 +23,9 @@ def resolve():
 def ray_runtime():
     with coordinator.embedded_ray():
         yield "ray"
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("server")) as running:
+        yield running.when_ready()

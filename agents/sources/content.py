@@ -19,7 +19,11 @@ from cis.errors import InputError
 
 MOST_BYTES, MOST_TABLE_BYTES = 64 << 20, 2 << 30
 MOST_SWELLING = 100  # of a compressed file, once it is past MOST_BYTES
-MAY_HOLD_DATA = ".csv", ".tsv", ".tab", ".txt", ".dat", ".parquet", ".xlsx"
+_MAY_HOLD_DATA = ".csv", ".tsv", ".tab", ".txt", ".dat", ".parquet", ".xlsx"
+
+
+class TooLargeError(InputError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ class Content:
         self._origin = origin
         self.path = origin.path if isinstance(origin, File) else None
         self.suffix = without_gz(origin.name).suffix.lower()
-        self.limit = MOST_TABLE_BYTES if self.suffix in MAY_HOLD_DATA else MOST_BYTES
+        self.limit = MOST_TABLE_BYTES if self.suffix in _MAY_HOLD_DATA else MOST_BYTES
 
     @cached_property
     def data(self) -> bytes:
@@ -80,7 +84,7 @@ class Content:
 
     def check_size(self, size: int, packed: int | None = None) -> None:
         if size > self.limit:
-            raise InputError(f"the file is larger than the limit of {self.limit >> 20:,} MiB")
+            raise TooLargeError(f"the file is larger than the limit of {self.limit >> 20:,} MiB")
         if packed is not None and size > max(MOST_BYTES, MOST_SWELLING * packed):
             raise InputError(f"the file unpacks to more than the limit of {MOST_SWELLING} times its size")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from agents.brief import Brief
-from agents.sources.content import MAY_HOLD_DATA, MOST_BYTES, Content, File, Text
+from agents.sources.content import MOST_BYTES, Content, File, Text, TooLargeError
 from agents.sources.document import Document
 from agents.sources.formats import detect, read_document
 from agents.sources.objects import document_of
@@ -36,14 +36,16 @@ def origin_of(source: Any) -> Origin:
     return source if isinstance(source, Origin) else document_of(source)
 
 
-def may_hold_data(file: File, brief: Brief) -> bool:
-    """Whether the file is a table of data, or too large to be anything else."""
-    content = Content(file)
+def may_hold_data(origin: File | Text, brief: Brief) -> bool:
+    """Whether it is a table of data, or too large to be anything else."""
+    content = Content(origin)
+    could_be_large, content.limit = content.limit > MOST_BYTES, MOST_BYTES
     try:
-        is_large = content.suffix in MAY_HOLD_DATA and file.path.is_file() and file.path.stat().st_size > MOST_BYTES
-        return is_large or (brief.format or detect(Sheet(content))) == "data"
+        return (brief.format or detect(Sheet(content))) == "data"
     except InputError as error:
-        raise error.at(file.name) from None
+        if could_be_large and isinstance(error, TooLargeError):
+            return True
+        raise error.at(origin.name) from None
 
 
 def read(origin: Origin, brief: Brief | None = None) -> tuple[Document, str]:

@@ -8,6 +8,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
+import coordinator
 from agents.text import printable
 from cis.errors import InputError, LostAgentError
 from coordinator.cli.grids import sweep_arguments
@@ -43,6 +44,9 @@ def _spare(inputs: set[Path], outputs: list[Path]) -> None:
 
 
 def _run(given: dict[str, Any]) -> int:
+    if given["command"] == "serve":
+        coordinator.serve(**{key: value for key, value in given.items() if key != "command"})
+        return RESULT
     from coordinator.cli.progress import showing_progress
 
     name, as_json, outputs = given.pop("command"), given.pop("json"), list(map(Path, given.pop("output")))
@@ -50,7 +54,11 @@ def _run(given: dict[str, Any]) -> int:
     fail_on_conflict = given.pop("fail_on_conflict", False)
     if name == "run" and given["resume"] and not given["log"] and not str(given["scenario"]).endswith(".toml"):
         given |= {"scenario": None, "log": given["scenario"]}
-    read = [*given.get("sources", ()), *(given.get("voter") or ()), *map(given.get, ("log", "scenario", "knowledge"))]
+    read = [
+        *given.get("sources", ()),
+        *(given.get("voter") or ()),
+        *map(given.get, ("source", "log", "scenario", "knowledge")),
+    ]
     inputs = {Path(source).resolve() for source in read if source}
     for path in outputs:
         getattr(command.package, command.result).writer_for(path)

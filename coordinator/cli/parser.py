@@ -11,7 +11,7 @@ import coordinator
 from agents.settings import flag_of
 from agents.swarm.setup import Setup
 from agents.venue import Venue
-from coordinator.options import ResolveOptions, SourceOptions, VoteOptions
+from coordinator.options import ReadOptions, ResolveOptions, ServeOptions, SourceOptions, VoteOptions
 
 
 class Command(NamedTuple):
@@ -92,6 +92,18 @@ COMMANDS = {
             "log": _argument("written by run --log", "LOG"),
             "--until": _argument("stop after this round", "ROUND"),
             "--data": _argument("the folder of its tables of data, if they have moved", "DIR"),
+        },
+    ),
+    "serve": Command("run the service, and its page", ServeOptions, "", {}),
+    "submit": Command(
+        "send a file to a pool of the service, and read the result; the token is ACCORD_TOKEN",
+        ReadOptions,
+        "Resolution",
+        {
+            "source": _argument("with none, only read; a table of data is sent as claims", "SOURCE", nargs="?"),
+            "--url": _argument("the service (default: http://127.0.0.1:8000)", "URL"),
+            "--pool": _argument("needed only with the owner's token", "NAME"),
+            "--plain-http": _argument("allow an unencrypted connection to another machine", action="store_true"),
         },
     ),
 }

@@ -33,7 +33,7 @@ def new_graph(**attributes: Any) -> pygraphviz.AGraph:
     return graph
 
 
-def lay_out(result: Record) -> pygraphviz.AGraph:
+def to_graphviz(result: Record, with_lost_arrows: bool = True) -> pygraphviz.AGraph:
     """Nodes have the ids v0, v1, ..., edges e0, ..., and overruled arrows a0, ..., by their places in the record."""
     is_large = len(result["edges"]) > _MOST_CURVED
     hurry = {"splines": "line", "nslimit": 2, "nslimit1": 2, "mclimit": 0.3} if is_large else {}
@@ -49,7 +49,7 @@ def lay_out(result: Record) -> pygraphviz.AGraph:
     for pair in result["confounded"]:
         graph.add_edge(*map(node.get, pair["between"]), constraint="false", **STYLES["hidden common parent"])
     lost = [(n, arrow) for n, arrow in enumerate(result.get("arrows", ())) if arrow["fate"] in ("outvoted", "loop")]
-    for place, arrow in sorted(lost, key=lambda pair: -len(pair[1]["drawn_by"]))[:_MOST_OVERRULED]:
+    for place, arrow in sorted(lost, key=lambda pair: -len(pair[1]["drawn_by"]))[: _MOST_OVERRULED * with_lost_arrows]:
         graph.add_edge(
             node[arrow["from"]], node[arrow["to"]], id=f"a{place}", constraint="false", **STYLES["overruled"]
         )
@@ -57,7 +57,7 @@ def lay_out(result: Record) -> pygraphviz.AGraph:
 
 
 def draw(result: Record, kind: str) -> bytes:
-    graph = lay_out(result)
+    graph = to_graphviz(result)
     if "status" in result:
         legend = graph.add_subgraph(name="cluster_legend", color="#d1d5db")
         for place, (meaning, style) in enumerate(STYLES.items()):

@@ -30,3 +30,7 @@ def sections(*parts: list[str]) -> str:
     """Each part is a heading and its lines. One with no lines after a heading that ends in a colon is left out."""
     shown = (part for part in parts if part and not (len(part) == 1 and part[0].endswith(":")))
     return printable("\n\n".join("\n".join(part) for part in shown))
+
+
+def capped(lines: list[str], most: int = 250) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"  ... and {len(lines) - most:,} more, all in the JSON"]

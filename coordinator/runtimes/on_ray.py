@@ -137,6 +137,13 @@ def _reach(address: str) -> bool:
         ) from None
 
 
+def ray_address() -> str:
+    """For other processes to join the Ray that this one has."""
+    import ray
+
+    return str(ray.get_runtime_context().gcs_address)
+
+
 def _is_running() -> bool:
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 

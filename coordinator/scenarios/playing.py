@@ -14,7 +14,6 @@ from cis.errors import InputError, LostAgentError
 from cis.work import Cut, Watch
 from coordinator.engine import engine
 from coordinator.gathering import gather
-from coordinator.options import ResolveOptions
 from coordinator.reports.changes import compare, edges_of, in_words
 from coordinator.resolving import settle
 from coordinator.runtimes.on_ray import ray_session
@@ -150,7 +149,7 @@ class _Player:
         script, cast = self._script, [member for name, member in stage.cast.items() if name not in missing]
         if not (sources := {member.name: script.origin(member) for member in cast if not member.voter_only}):
             return {"missing": missing}
-        options = ResolveOptions(**script.resolver_settings(cast, self._venue))
+        options = script.options_for(cast, self._venue)
         options = replace(options, time_limit=None) if stored else options
         watch = Watch(tell=tell, late_at=stored["late_at"] if stored else None)
         faults = replace(stage.faults, crashes=[member.name for member in cast if member.name in stage.faults.crashes])

@@ -10,12 +10,9 @@ from agents.settings import suggestion
 from agents.swarm.setup import Setup
 from agents.venue import VENUE_SETTINGS
 from cis.errors import InputError
-from coordinator.options import ResolveOptions
+from coordinator.options import PORTABLE_OPTIONS
 
 MOST_ROUNDS = 10_000
-RESOLVER_KEYS = {
-    f.name: f for f in fields(ResolveOptions) if f.name not in (*VENUE_SETTINGS, "knowledge", "place", "voter")
-}
 SWARM_KEYS = {f.name: f for f in fields(Setup) if f.name not in (*VENUE_SETTINGS, "change")}
 
 Round = Annotated[int, Field(ge=0, le=MOST_ROUNDS)]
@@ -102,7 +99,7 @@ class Scenario(_Table):
     seed: Annotated[int, Field(ge=0, lt=1 << 63)] = 0
     allow_missing: bool = False
     """Go on without an agent that is lost."""
-    resolver: dict[str, Any] = Field({}, json_schema_extra=_listing(RESOLVER_KEYS))
+    resolver: dict[str, Any] = Field({}, json_schema_extra=_listing(PORTABLE_OPTIONS))
     swarm: dict[str, Any] | None = Field(None, json_schema_extra=_listing(SWARM_KEYS))
     agents: list[Member] = []
     events: list[Event] = []
@@ -133,7 +130,7 @@ def check_scenario(table: dict[str, Any], text: str = "") -> Scenario:
             "missing": f"the key {key!r} is missing",
         }
         raise InputError(causes.get(fault["type"], f"{key}: {fault['msg']}"), line=find_line(text, *where)) from None
-    for section, known in (("resolver", RESOLVER_KEYS), ("swarm", SWARM_KEYS)):
+    for section, known in (("resolver", PORTABLE_OPTIONS), ("swarm", SWARM_KEYS)):
         for key in (key for key in getattr(scenario, section) or () if key.replace("-", "_") not in known):
             cause = f"[{section}] has no key {key!r}{suggestion(key, known)}"
             raise InputError(cause, line=find_line(text, section, key))

@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +15,12 @@ from agents.swarm.setup import Setup
 from agents.swarm.topology import is_family, read_edges
 from agents.venue import Venue
 from cis.errors import InputError
-from coordinator.briefing import brief_agents, by_agent
-from coordinator.options import EVERY_AGENT, ResolveOptions
+from coordinator.briefing import BY_AGENT, brief_agents, by_agent, without_agents
+from coordinator.options import ResolveOptions
 from coordinator.scenarios.schema import Member, Scenario, check_scenario, find_line
 from coordinator.scenarios.timeline import Stage, list_stages
 
 MOST_EMBEDDED = 4 << 20  # bytes of one source
-_BY_AGENT = "weight", "habit", "share", "format"
 
 
 class Script:
@@ -41,7 +41,7 @@ class Script:
                 raise InputError(error.cause, line=find_line(text, "expect", place)) from None
         try:
             self._resolver = ResolveOptions.read({"seed": scenario.seed} | _keywords(scenario.resolver))
-            for key in _BY_AGENT:
+            for key in BY_AGENT:
                 by_agent(getattr(self._resolver, key), {name for name, _ in self.members}, key)
         except InputError as error:
             raise error.at(line=find_line(text, "resolver")) from None
@@ -103,20 +103,16 @@ class Script:
         paths = [folder / member.source for folder in self._folders]
         return File(member.source, next((path for path in paths if path.exists()), paths[0]))
 
-    def resolver_settings(self, cast: Collection[Member], venue: Venue) -> dict[str, Any]:
-        """Settings for an agent that is not there are left out."""
-        names, absent = (
-            {EVERY_AGENT, *(m.name for m in cast)},
-            {name for name, _ in self.members} - {m.name for m in cast},
+    def options_for(self, cast: Collection[Member], venue: Venue) -> ResolveOptions:
+        absent = {name for name, _ in self.members} - {member.name for member in cast}
+        options, settings = without_agents(self._resolver, absent.__contains__), dict(vars(venue))
+        for key in BY_AGENT:
+            own = ((m.name, getattr(m, key)) for m in cast if getattr(m, key, None) not in (1, None))
+            settings[key] = (*getattr(options, key), *own)
+        places = tuple((m.name, m.place) for m in cast if m.place and venue.ray_address)
+        return replace(
+            options, place=places, voter=tuple((m.name, self.origin(m)) for m in cast if m.voter_only), **settings
         )
-        settings = vars(self._resolver) | vars(venue)
-        for key in _BY_AGENT:
-            own = [(m.name, getattr(m, key)) for m in cast if getattr(m, key, None) not in (1, None)]
-            settings[key] = (*(pair for pair in settings[key] if pair[0] in names), *own)
-        for key in ("recode", "type", "missing", "cuts"):
-            settings[key] = tuple(pair for pair in settings[key] if pair[0].partition(":")[0] not in absent)
-        settings["place"] = tuple((m.name, m.place) for m in cast if m.place and venue.ray_address)
-        return settings | {"voter": tuple((m.name, self.origin(m)) for m in cast if m.voter_only)}
 
     def swarm_settings(self, stage: Stage) -> dict[str, Any]:
         """The swarm takes its steps in round 0, and as many again after each change of the qualities."""

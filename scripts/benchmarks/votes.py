@@ -46,7 +46,7 @@ def election(seed):
     second, best = np.argsort(np.sum(likelihoods, axis=1))[-2:]
     gap = likelihoods[best] - likelihoods[second]
     voters = {f"voter{n}": rows[n * ROWS : (n + 1) * ROWS] for n in range(VOTERS)}
-    return dict(enumerate(models)), voters, str(best), gap.mean() / gap.std() * len(gap) ** 0.5
+    return dict(enumerate(models)), voters, str(best), float(gap.mean() / gap.std() * len(gap) ** 0.5)
 
 
 def accuracy(seed, count=100):

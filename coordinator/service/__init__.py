@@ -1,0 +1,1 @@
+"""The service: pools that last, over HTTP. The server only stores and routes; worker processes do the jobs."""
