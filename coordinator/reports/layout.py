@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 
 def lay_out(result: Record) -> Layout:
     graph = to_graphviz(result | {"confounded": []}, with_lost_arrows=False)
-    graph.layout("dot")
+    graph.layout(graph.graph_attr["layout"])
     *_, width, height = map(float, graph.graph_attr["bb"].split(","))
 
     def point(text: str) -> tuple[float, float]:

@@ -16,7 +16,10 @@ STYLES: dict[str, dict[str, Any]] = {
     "overruled": {"color": _RED, "style": "dotted", "penwidth": 1.4, "arrowhead": "veetee"},
     "hidden common parent": {"color": _GREY, "dir": "both", "arrowhead": "vee", "arrowtail": "vee"},
 }
-_MOST_CURVED, _MOST_OVERRULED = 150, 300  # edges
+_MOST_LAYERED, _MOST_OVERRULED = 100, 300  # edges
+_IN_LAYERS: dict[str, Any] = {"layout": "dot", "nodesep": 0.25, "ranksep": 0.45}
+# Many layers make a long thin strip.
+_BY_FORCES: dict[str, Any] = {"layout": "neato", "mode": "sgd", "overlap": "vpsc", "sep": "+9", "splines": "line", "pack": 20}
 _LONGEST_SIDE = 120  # inches
 
 
@@ -29,15 +32,13 @@ def label(text: str) -> str:
 def new_graph(**attributes: Any) -> pygraphviz.AGraph:
     graph = pygraphviz.AGraph(name="network", directed=True, strict=False, fontname="Helvetica", **attributes)
     graph.node_attr.update(fontname="Helvetica", fontsize=12, shape="box", style="rounded", height=0.3, color=_INK)
-    graph.edge_attr.update(arrowsize=0.8)
+    graph.edge_attr.update(arrowsize=0.8, len=1.9)
     return graph
 
 
 def to_graphviz(result: Record, with_lost_arrows: bool = True) -> pygraphviz.AGraph:
     """Nodes have the ids v0, v1, ..., edges e0, ..., and overruled arrows a0, ..., by their places in the record."""
-    is_large = len(result["edges"]) > _MOST_CURVED
-    hurry = {"splines": "line", "nslimit": 2, "nslimit1": 2, "mclimit": 0.3} if is_large else {}
-    graph = new_graph(nodesep=0.25, ranksep=0.9 if is_large else 0.45, rankdir="LR" if is_large else "TB", **hurry)
+    graph = new_graph(**_BY_FORCES if max(len(result["edges"]), len(result["variables"])) > _MOST_LAYERED else _IN_LAYERS)
     node = {name: f"v{place}" for place, name in enumerate(result["variables"])}
     for name, key in node.items():
         style = {"style": "rounded,dashed"} if name in result["roles"]["latent"] else {}
@@ -66,4 +67,4 @@ def draw(result: Record, kind: str) -> bytes:
             legend.add_edge(f"from{place}", f"to{place}", **style)
     if kind == "png":
         graph.graph_attr.update(size=_LONGEST_SIDE, dpi=110)
-    return bytes(graph.draw(format=kind, prog="dot"))
+    return bytes(graph.draw(format=kind, prog=graph.graph_attr["layout"]))

@@ -14,7 +14,7 @@ function makeCamera(svg) {
   const scale = () => Math.max(box.width / svg.clientWidth, box.height / svg.clientHeight);
 
   function show({ x, y, width, height }) {
-    const [w, h] = [Math.max(width, svg.clientWidth / 1.5), Math.max(height, svg.clientHeight / 1.5)];
+    const [w, h] = [Math.max(width, svg.clientWidth / 1.8), Math.max(height, svg.clientHeight / 1.8)];
     Object.assign(box, { x: x - (w - width) / 2, y: y - (h - height) / 2, width: w, height: h });
   }
   function zoom(factor, x = box.x + box.width / 2, y = box.y + box.height / 2) {
