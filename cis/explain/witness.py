@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cis.bitsets import bits_of, first, from_matrix, members, union
 from cis.pool import World
 from cis.search.candidate import Arrow, Arrows, Candidate, marked_arrows
-from cis.search.closed import competes, fence_in
+from cis.search.closed import competes
 from cis.search.problem import Problem
 from cis.search.proof import MOST_FOR_SINKS, start_proof
 from cis.search.verdicts import Claim, Kind, Verdicts
@@ -41,13 +41,15 @@ class WitnessSearch:
         self._trial = Verdicts(Candidate(answer.problem), answer.habits)
         self._required = marked_arrows(answer.problem.required)
         self._may_follow, self._may_precede = from_matrix(answer.problem.allowed), from_matrix(answer.problem.allowed.T)
-        self._budget = Budget()
+        self._budget, self._proved = Budget(), dict[frozenset[Claim], Arrows | None]()
 
     def find(self, claims: Sequence[Claim], budget: Budget) -> Arrows | None:
         """A competing DAG that keeps them all, or None if there is none. May raise `UnsettledError`."""
         self._budget, problem = budget, self._problem
         if not problem.drawings and problem.size <= (_FEW if self._world is World.OPEN else MOST_FOR_SINKS):
-            return self._find_by_proof(claims)
+            if (key := frozenset(claims)) not in self._proved:
+                self._proved[key] = self._find_by_proof(claims)
+            return self._proved[key]
         move(self._trial.candidate, self._required, budget)
         found = self._extend(claims, frozenset())
         if found is not None and self._world is World.CLOSED:
@@ -62,10 +64,8 @@ class WitnessSearch:
             sign = 1 if claim.kind is Kind.INDEPENDENT else -1
             if weights.setdefault(self._trial.entry(claim.holder).split, sign) != sign:
                 return None
-        pool = self._problem.pool
-        problem = Problem(pool, weights) if self._world is World.OPEN else fence_in(pool, weights, len(weights))
-        proof = problem and start_proof(problem)
-        if not problem or not proof or not self._budget.spend(600 + 3**problem.size / 2 + 3 * len(problem.weights)):
+        problem = Problem(self._problem.pool, weights)
+        if not (proof := start_proof(problem, self._world)) or not self._budget.spend(600 + 3**problem.size / 8):
             raise UnsettledError
         while not proof.is_finished:
             found = proof.advance(1, 100_000)

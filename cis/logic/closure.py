@@ -8,11 +8,11 @@ equivalent to a grid of triplets, and the semigraphoid axioms come down to one r
 `table[K, i]` is the set of all j with (i, j | K), so the rule moves a whole set of j at a time.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
-from cis.bitsets import members
 from cis.compiled import Indices, Ints, inlined, kernel, lowest_bit
 from cis.statements import Split
 
@@ -33,13 +33,13 @@ class Closure:
     def __len__(self) -> int:
         return int(np.bitwise_count(self._table).sum()) // 2
 
-    def missing(self) -> Iterator[Split]:
-        """The elementary triplets that are not derivable."""
-        everything = len(self._table) - 1
-        for key, row in enumerate(self._table.tolist()):
-            for i in members(everything & ~key):
-                for j in members(everything & ~key & ~row[i] & -(2 << i)):
-                    yield Split(1 << i, key, 1 << j)
+    def missing(self) -> NDArray[np.bool_]:
+        """[i, j, K]: whether that triplet is not derivable. Those whose parts overlap are not missing."""
+        size = self._table.shape[1]
+        bits, keys = 1 << np.arange(size), np.arange(1 << size)
+        present = self._table.T | keys | bits[:, None] | -(keys & bits[:, None] > 0).astype(np.int64)
+        missing: NDArray[np.bool_] = present[:, None] & bits[:, None] == 0
+        return missing
 
 
 def closure_work(size: int) -> float:

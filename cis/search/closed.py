@@ -2,32 +2,19 @@
 
 Any order of the variables gives such a DAG: each variable takes as few parents among the earlier
 ones as derivably screen off the rest. So the search is over orders. With few variables, a proof
-then treats every triplet that is not derivable as a dependence too heavy to break.
+then tries every such choice of parents.
 """
 
 import random
-from collections.abc import Mapping
 
 from cis.bitsets import from_matrix, is_subset, members
 from cis.dag import Dag
 from cis.pool import Pool
 from cis.search.candidate import Arrow, Arrows, Candidate
 from cis.search.problem import Problem
-from cis.search.proof import MOST_FOR_SINKS
 from cis.search.tally import NEVER, Score
 from cis.statements import Split
 from cis.work import Budget, Watch
-
-
-def fence_in(pool: Pool, statements: Mapping[Split, int], total: int) -> Problem | None:
-    """The problem in which a DAG costs more than `total` just if it does not compete, if that can be written out."""
-    closure = pool.theory.premises().closure() if len(pool.universe) <= MOST_FOR_SINKS else None
-    if closure is None:
-        return None
-    missing = list(closure.missing())
-    if (total + 1) * (len(missing) + 1) >= NEVER // 2:
-        return None
-    return Problem(pool, {**statements, **dict.fromkeys(missing, -total - 1)})
 
 
 def competes(pool: Pool, dag: Dag) -> bool:

@@ -1,12 +1,15 @@
 """The two kinds of branch and bound behind one face: a walk through every DAG under a ceiling on cost."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cis import prices
 from cis.compiled import Ints
+from cis.logic.closure import Closure
+from cis.pool import World
 from cis.search import branch, sinks
 from cis.search.branch import BACKWARD, DECIDED, FORWARD, UNLINKED, Pairs, Tree
 from cis.search.candidate import Arrows, Candidate, arrows_in, empty_graph, make_balls
@@ -32,10 +35,16 @@ class Proof(Protocol):
         """No DAG that the walk has yet to reach costs less."""
 
 
-def start_proof(problem: Problem) -> Proof | None:
-    """The walk that suits the problem, or None if it is too large for either."""
+def start_proof(problem: Problem, world: World) -> Proof | None:
+    """The walk that suits the problem, or None if it is too large for either.
+
+    In the closed world, the walk by pairs also meets DAGs that do not compete.
+    """
+    closure = problem.pool.theory.premises().closure() if world is World.CLOSED else None
+    if world is World.CLOSED and (closure is None or problem.size > MOST_FOR_SINKS):
+        return None
     if not problem.drawings and problem.size <= MOST_FOR_SINKS:
-        return _BySinks(problem)
+        return _BySinks(problem, closure)
     pairs = problem.open_pairs
     return _ByPairs(problem) if pairs <= _MOST_PAIRS and pairs * problem.tests.claimed.size < 20_000_000 else None
 
@@ -112,9 +121,9 @@ class _ByPairs:
 
 
 class _BySinks:
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, closure: Closure | None) -> None:
         size, tests = problem.size, problem.tests
-        self._tests, self._menu = tests, _list_choices(problem)
+        self._tests, self._menu = tests, _list_choices(problem, closure)
         self._path = sinks.Path(
             place=np.array([0, -1, 0]),
             optimum=np.zeros(1 << size, np.int64),
@@ -172,15 +181,26 @@ def _severed_weights(dependence: Ints, sink: int, families: Ints) -> Ints:
     return severed
 
 
-def _list_choices(problem: Problem) -> sinks.Menu:
+def _all_severed(dependence: Ints) -> Ints:
+    families = _families(len(dependence))
+    return np.concatenate([_severed_weights(dependence[v], v, families[v]) for v in range(len(dependence))])
+
+
+@lru_cache(maxsize=1)
+def _derivable(closure: Closure) -> NDArray[np.intp]:
+    """The families whose sink is derivably independent of the rest of its set."""
+    return np.flatnonzero(_all_severed(closure.missing().astype(np.int64)) == 0)
+
+
+def _list_choices(problem: Problem, closure: Closure | None) -> sinks.Menu:
     size, bits, elementary = problem.size, 1 << np.arange(problem.size), problem.pair_of >= 0
     weights = np.zeros((size, size, 1 << size), np.int64)
     (x, y), key = np.divmod(problem.pair_of[elementary], size), problem.key[elementary] @ bits
     weights[x, y, key] = weights[y, x, key] = problem.weights[elementary]
 
-    families = _families(size)
-    severed = np.concatenate([_severed_weights((-weights[v]).clip(min=0), v, families[v]) for v in range(size)])
-    inside, sink, parents = families.reshape(-1, 3).T
+    competing = slice(None) if closure is None else _derivable(closure)
+    inside, sink, parents = _families(size).reshape(-1, 3)[competing].T
+    severed = _all_severed((-weights).clip(min=0))[competing] if (problem.weights < 0).any() else np.zeros_like(sink)
     price = severed + (weights.clip(min=0).sum(axis=2)[sink] * (parents[:, None] & bits > 0)).sum(axis=1)
 
     allowed, required, required_children = bits @ problem.allowed, bits @ problem.required, problem.required @ bits

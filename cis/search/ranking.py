@@ -13,23 +13,21 @@ _SLICE = 5_000_000  # steps between looks at the clock
 
 
 class Ranking:
-    """Only DAGs that cost less than `limit`, and that pass `competes`, are ranked."""
+    """Only DAGs that pass `competes` are ranked."""
 
-    def __init__(
-        self, problem: Problem, places: int, limit: int = NEVER, competes: Callable[[Dag], bool] | None = None
-    ) -> None:
-        self._candidate, self._places, self._limit, self._competes = Candidate(problem), places, limit, competes
+    def __init__(self, problem: Problem, places: int, competes: Callable[[Dag], bool] | None = None) -> None:
+        self._candidate, self._places, self._competes = Candidate(problem), places, competes
         self._by_class: dict[frozenset[Edge], tuple[Score, Arrows]] = {}
         self.entries: list[tuple[Score, Arrows]] = []
 
     @property
     def ceiling(self) -> int:
         """The cost that a DAG must beat to matter."""
-        return self.entries[-1][0][0] if len(self.entries) == self._places else self._limit
+        return self.entries[-1][0][0] if len(self.entries) == self._places else NEVER
 
     def offer(self, arrows: Arrows, trusted: bool = False) -> None:
         score = self._candidate.score_with(arrows ^ self._candidate.arrows)
-        if score[0] >= self._limit or (len(self.entries) == self._places and score >= self.entries[-1][0]):
+        if score[0] >= NEVER or (len(self.entries) == self._places and score >= self.entries[-1][0]):
             return
         dag = self._candidate.to_dag(arrows)
         rival = self._by_class.get(dag.equivalence_class)

@@ -14,7 +14,7 @@ from cis.errors import InputError
 from cis.orientation import triangulate
 from cis.pool import Pool, World
 from cis.search.candidate import Arrow, Arrows, Candidate
-from cis.search.closed import OrderSearch, competes, fence_in
+from cis.search.closed import OrderSearch, competes
 from cis.search.descent import Descent
 from cis.search.parts import find_parts
 from cis.search.problem import Problem
@@ -25,7 +25,9 @@ from cis.statements import Split
 from cis.work import Watch
 
 _PROOF_STEPS = 40_000_000  # at the default effort
+_FEW_STATEMENTS, _HASTY_STEPS = 200, 1_000_000
 _PROVABLE_PAIRS = 45  # past this, the default effort does not try
+_SOON_PROVED = 8  # variables, in the closed world
 _FEW_FOR_CHORDS = 6  # variables; up to here the search also bounds the cost of the chords
 
 
@@ -163,7 +165,9 @@ class _Solver:
         floor = 0
         if self._pool.only_independence and self._pool.theory.perfect_map.exists is False:
             floor = min(self._statements.values())
-        search = OrderSearch(self._whole, self._settings.seed, self._settings.effort, self._watch)
+        # Where a proof will follow, it needs only a start.
+        is_provable = self._whole.size <= _SOON_PROVED and not self._pool.views
+        search = OrderSearch(self._whole, self._settings.seed, self._settings.effort * (not is_provable), self._watch)
         with self._watch.interruptible():
             search.run(floor)
         ranking, bound = self._rank(self._whole, search.best, 1, floor)
@@ -177,20 +181,19 @@ class _Solver:
     def _rank(self, problem: Problem, start: Arrows | None, places: int, floor: int) -> tuple[Ranking, int]:
         """The best DAGs that can be found from `start`, and a cost that no other is below."""
         settings = self._settings
-        provable: Problem | None = problem
-        if self._world is World.OPEN:
-            ranking = Ranking(problem, places)
-        else:
-            total = self._pool.total_units
-            ranking = Ranking(problem, places, total + 1, partial(competes, self._pool))
-            provable = fence_in(self._pool, self._statements, total)
+        ranking = Ranking(problem, places, partial(competes, self._pool) if self._world is World.CLOSED else None)
         if start is not None:
             ranking.offer(start, trusted=True)
         with self._watch.interruptible():
             if places > 1:
                 ranking.look_around(settings.effort * 20_000, self._watch)
             is_worth_trying = settings.prove or problem.open_pairs <= _PROVABLE_PAIRS * settings.effort**0.25
-            if provable and is_worth_trying and ranking.ceiling > floor and (proof := start_proof(provable)):
-                steps = math.inf if settings.prove else settings.effort * _PROOF_STEPS
+            if is_worth_trying and ranking.ceiling > floor and (proof := start_proof(problem, self._world)):
+                steps = math.inf if settings.prove else settings.effort * self._proof_steps(problem)
                 floor = ranking.exhaust(proof, steps, floor, self._watch)
         return ranking, floor
+
+    def _proof_steps(self, problem: Problem) -> int:
+        """A short list on 8 or more variables gives weak bounds: its proof is quick, or else far off."""
+        is_sparse = not problem.drawings and problem.size >= 8 and len(problem.statements) < _FEW_STATEMENTS
+        return _HASTY_STEPS if is_sparse and self._world is World.OPEN else _PROOF_STEPS

@@ -19,7 +19,14 @@ STYLES: dict[str, dict[str, Any]] = {
 _MOST_LAYERED, _MOST_OVERRULED = 100, 300  # edges
 _IN_LAYERS: dict[str, Any] = {"layout": "dot", "nodesep": 0.25, "ranksep": 0.45}
 # Many layers make a long thin strip.
-_BY_FORCES: dict[str, Any] = {"layout": "neato", "mode": "sgd", "overlap": "vpsc", "sep": "+9", "splines": "line", "pack": 20}
+_BY_FORCES: dict[str, Any] = {
+    "layout": "neato",
+    "mode": "sgd",
+    "overlap": "vpsc",
+    "sep": "+9",
+    "splines": "line",
+    "pack": 20,
+}
 _LONGEST_SIDE = 120  # inches
 
 
@@ -38,7 +45,9 @@ def new_graph(**attributes: Any) -> pygraphviz.AGraph:
 
 def to_graphviz(result: Record, with_lost_arrows: bool = True) -> pygraphviz.AGraph:
     """Nodes have the ids v0, v1, ..., edges e0, ..., and overruled arrows a0, ..., by their places in the record."""
-    graph = new_graph(**_BY_FORCES if max(len(result["edges"]), len(result["variables"])) > _MOST_LAYERED else _IN_LAYERS)
+    graph = new_graph(
+        **_BY_FORCES if max(len(result["edges"]), len(result["variables"])) > _MOST_LAYERED else _IN_LAYERS
+    )
     node = {name: f"v{place}" for place, name in enumerate(result["variables"])}
     for name, key in node.items():
         style = {"style": "rounded,dashed"} if name in result["roles"]["latent"] else {}

@@ -29,7 +29,9 @@ def verdict_lines(result: Record) -> list[str]:
     lines = [f"{result['status'].upper()}: {finding}.", f"{', '.join(size)}; {result['world']} world."]
 
     charges = [f"{amount(cost)} for {what.replace('_', ' ')}" for what, cost in result["charges"].items() if cost]
-    bound = "" if result["data"] or not result["lower_bound"] else f"; no DAG costs under {amount(result['lower_bound'])}"
+    bound = (
+        "" if result["data"] or not result["lower_bound"] else f"; no DAG costs under {amount(result['lower_bound'])}"
+    )
     proof = "proved least" if result["optimal"] else "chosen by vote" if result["vote"] else f"the least found{bound}"
     if result["cost"]:
         lines.append(f"Cost {amount(result['cost'])}{f' (with {few(charges)})' if charges else ''}: {proof}.")
