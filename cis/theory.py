@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from cis.bitsets import Universe, members
 from cis.dag import Dag
+from cis.logic.closure import EXACT_LIMIT
 from cis.logic.construction import Construction, algorithm_2
 from cis.logic.cover import Reduction, algorithm_1
 from cis.logic.hierarchy import Layering, check_hierarchy
@@ -16,6 +17,8 @@ from cis.statements import Split, Statement
 from cis.work import Budget
 
 Group: TypeAlias = tuple[str, ...]
+
+_NARROWING = 0.003  # of the work, for one statement
 
 
 @dataclass(frozen=True)
@@ -175,5 +178,9 @@ class Theory:
         return premises
 
     def _needed(self, premises: Premises, goal: Split, used: int) -> tuple[Statement, ...]:
+        # Past the exact limit narrowing may find little for long, and the next statement needs its turn.
+        kept_back = max(premises.budget.left - self._work * _NARROWING, 0) if premises.size > EXACT_LIMIT else 0
+        premises.budget.left -= kept_back
         needed = premises.narrow(goal, used) if used else 0
+        premises.budget.left += kept_back
         return tuple(Statement.from_split(premises.splits[index], self.universe) for index in members(needed))

@@ -1,5 +1,6 @@
 """A solution in full: what it overrules, what it excuses, and what each part of its cost is for."""
 
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import cached_property
 
@@ -8,15 +9,19 @@ from numpy.typing import NDArray
 
 from cis import prices
 from cis.bitsets import to_matrix
+from cis.compiled import thread_count, threads
 from cis.dag import Edge
 from cis.explain.conflicts import Conflict, find_conflicts
 from cis.explain.fates import Ballots
 from cis.pool import World
+from cis.search.candidate import Candidate
 from cis.search.layout import HABITS
 from cis.search.solve import Solution
 from cis.search.verdicts import Citation, Claim, Verdicts
 from cis.sources import Habit
 from cis.work import Watch
+
+_WORTH_THREADS = 300  # edges
 
 
 class Status(StrEnum):
@@ -81,11 +86,26 @@ class Account:
     def conflicts(self, effort: float, watch: Watch) -> dict[Claim, Conflict]:
         return find_conflicts(self.verdicts, self.overruled, self.solution.world, effort, watch)
 
-    def rise_without(self, edge: Edge) -> int | None:
+    def rise_without(self, edge: Edge, twin: Candidate | None = None) -> int | None:
         """How much more the DAG would cost with just this edge taken out; None if it could not compete so."""
         if self.solution.world is World.CLOSED or edge in self.pool.constraints.required:
             return None
-        return self._best.score_with(self._best.numbered([edge]))[0] - self._best.score[0]
+        best = twin or self._best
+        return best.score_with(best.numbered([edge]))[0] - best.score[0]
+
+    def rises(self) -> list[int | None]:
+        """For each edge of the DAG. In a large one that is much of the work, so each core takes a share."""
+        edges = self.dag.edges
+        if len(edges) < _WORTH_THREADS:
+            return list(map(self.rise_without, edges))
+
+        def take(share: Sequence[Edge]) -> list[int | None]:
+            (twin := Candidate(self._problem)).move_to(self._best.arrows)
+            return [self.rise_without(edge, twin) for edge in share]
+
+        count = min(thread_count(), 4)
+        shares = list(threads().map(take, (edges[start::count] for start in range(count))))
+        return [shares[place % count][place // count] for place in range(len(edges))]
 
     def unseen_pairs(self) -> NDArray[np.intp]:
         """The pairs x < y that no source has in scope together."""

@@ -66,7 +66,8 @@ class Premises:
                 return finding
         # A variable in no key can be summed out of the premises without losing a derivation.
         relevant = goal.context | union(1 << v for v, keys in enumerate(self.in_key) if keys & among)
-        if relevant.bit_count() <= EXACT_LIMIT:
+        # Reducing asks about one subset after another, and only the exact range is promised for those.
+        if relevant.bit_count() <= (EXACT_LIMIT if among == self.all or self.size <= EXACT_LIMIT else _NEARBY):
             return self._by_closure(goal, among, relevant) or _OUT_OF_WORK
         finding = self._by_closure(goal, among, self._near(goal, among))
         return finding if finding and finding.answer is Answer.DERIVABLE else _TOO_LARGE

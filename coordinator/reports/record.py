@@ -45,7 +45,10 @@ def record(
         "world": solution.world.value,
         "variables": list(dag.variables),
         "labels": gathering.naming.labels,
-        "edges": [_edge(account, edge, gathering, weighed.get(edge)) for edge in dag.edges],
+        "edges": [
+            _edge(account, edge, rise, gathering, weighed.get(edge))
+            for edge, rise in zip(dag.edges, account.rises(), strict=True)
+        ],
         "confounded": _confounded(account),
         "roles": _roles(account),
         "cost": to_weight(solution.cost),
@@ -83,13 +86,12 @@ def _pairs(edges: Iterable[Edge]) -> list[list[str]]:
     return [list(edge) for edge in edges]
 
 
-def _edge(account: Account, edge: Edge, gathering: Gathering, data: Record | None) -> Record:
+def _edge(account: Account, edge: Edge, rise: int | None, gathering: Gathering, data: Record | None) -> Record:
     support, against = (
         [agent for agent in side if agent in gathering.readings] for side in account.ballots.stances(edge)
     )
     if data:
         (support if data["nats"] > 0 else against).extend(data["sites"])
-    rise = account.rise_without(edge)
     return {
         "from": edge[0],
         "to": edge[1],
