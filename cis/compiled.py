@@ -9,6 +9,7 @@ import hashlib
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -47,7 +48,10 @@ def _compile(function: Function, **flags: Any) -> Function:
     fingerprint = _fingerprint(function)
     # Numba names a cache file after the function, and misses a change to a callee in another module.
     function.__qualname__ += f"_{fingerprint}"
-    compiled = njit(function, error_model="numpy", **{"no_cfunc_wrapper": True} | flags)
+    compiled = njit(function, error_model="numpy", **{"no_cfunc_wrapper": True} | flags | {"cache": False})
+    if flags.get("cache"):
+        with suppress(RuntimeError):  # neither the package's folder nor the user's cache can be written
+            compiled.enable_caching()
     compiled.fingerprint = fingerprint
     # Left alone, Numba compiles a function again for each constant that it is called with.
     specialise = compiled.get_call_template

@@ -33,6 +33,7 @@ class Document:
     constraints: Constraints = UNCONSTRAINED
     notes: Mapping[Edge, Mapping[str, Any]] = field(default_factory=dict)  # for formats whose edges have attributes
     equations: Sequence["Equation"] = ()
+    measured_part: "Document | None" = None  # the network without the variables that nobody has numbers for
     site: "Site | None" = None
     digest: str | None = None  # of the file that it was read from
 

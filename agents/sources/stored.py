@@ -65,7 +65,11 @@ def _network(stored: Any) -> Document:
     for table in stored.get("tables", []):
         network.define(_names([*table["parents"], table["variable"]]), table["rows"], None)
     document = network.finish() if stored.get("tables") else graph.finish()
-    return replace(document, equations=[_equation(each, graph) for each in stored.get("equations", [])])
+    equations = [_equation(each, graph) for each in stored.get("equations", [])]
+    part = stored.get("measured_part")
+    return replace(
+        document, equations=equations, measured_part=_network(part | {"measured_part": None}) if part else None
+    )
 
 
 def _equation(stored: Any, graph: GraphBuilder) -> "Equation":

@@ -73,7 +73,7 @@ class Descent:
             if before[0] - self.best.score[0] > self._unit / 8 or self.best.score[1] < before[1]:
                 last_gain = spent
             self._watch.tell(
-                f"Searching: cost {prices.to_weight(self.best.score[0]):g}, {spent / budget:.0%} of the effort"
+                f"Searching: cost {prices.to_weight(self.best.score[0]):g}, {min(spent / budget, 1):.0%} of the effort"
             )
 
     def _run_round(self, chains: int, steps: int) -> None:

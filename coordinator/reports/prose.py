@@ -139,6 +139,9 @@ def table_lines(result: Record) -> list[str]:
     if unseen := [quoted(each["variable"]) for each in result["tables"] if each["unseen_rows"]]:
         lines.append(f"  With rows that nobody has seen, which get the variable's marginal: {few(unseen, 20)}")
     lines += capped([f"  No table for {quoted(each['variable'])}: {each['reason']}" for each in result["untabled"]], 8)
+    lines += ["  Queries on the measured variables still work: the others are summed out."] * bool(
+        result["measured_part"]
+    )
     rows = []
     for found in result["disagreements"][:10]:
         given = ", ".join(f"{name}={state}" for name, state in found["given"].items())

@@ -20,8 +20,8 @@ from cis.search.verdicts import Citation, Claim, Kind
 from cis.sources import Drawing, Knowledge, Measured
 from cis.statements import arrow_text
 from cis.work import Cut
-from coordinator.gathering import Gathering
 from coordinator.reports.changes import compare
+from coordinator.steps.gathering import Gathering
 
 _MOST_UNSEEN_PAIRS = 20_000
 

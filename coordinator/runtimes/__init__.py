@@ -27,7 +27,7 @@ def open_runtime(
     with ExitStack() as stack:
         transport: Transport = Inline()
         if venue.is_on_ray:
-            from coordinator.runtimes.on_ray import on_ray
+            from coordinator.runtimes.on_ray.transport import on_ray
 
             transport = stack.enter_context(on_ray(list(parties), venue, one_each, places or {}))
         yield Courier(parties, Unreliable(transport, faults) if faults else transport)

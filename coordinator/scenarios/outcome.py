@@ -10,7 +10,7 @@ from cis.statements import arrow_text
 from coordinator.reports.changes import compare, edges_of, in_words
 from coordinator.reports.text import amount, counted, few, sections
 from coordinator.reports.votes import verdict_of
-from coordinator.resolution import Resolution
+from coordinator.results.resolution import Resolution
 from coordinator.scenarios.log import FORMAT
 from coordinator.scenarios.schema import Expectation
 

@@ -13,15 +13,15 @@ from agents.venue import Venue
 from cis.errors import InputError, LostAgentError
 from cis.work import Cut, Watch
 from coordinator.engine import engine
-from coordinator.gathering import gather
+from coordinator.jobs.resolving import settle
 from coordinator.reports.changes import compare, edges_of, in_words
-from coordinator.resolving import settle
-from coordinator.runtimes.on_ray import ray_session
+from coordinator.runtimes.on_ray.session import ray_session
 from coordinator.scenarios.log import Log, digest_of
 from coordinator.scenarios.outcome import Run, state_after, unmet
 from coordinator.scenarios.schema import MOST_ROUNDS
 from coordinator.scenarios.script import Script
 from coordinator.scenarios.timeline import Stage
+from coordinator.steps.gathering import gather
 
 Place: TypeAlias = str | os.PathLike[str]
 Progress: TypeAlias = Callable[[str], None] | None

@@ -15,10 +15,10 @@ from agents.swarm.setup import Setup
 from agents.swarm.topology import is_family, read_edges
 from agents.venue import Venue
 from cis.errors import InputError
-from coordinator.briefing import BY_AGENT, brief_agents, by_agent, without_agents
 from coordinator.options import ResolveOptions
 from coordinator.scenarios.schema import Member, Scenario, check_scenario, find_line
 from coordinator.scenarios.timeline import Stage, list_stages
+from coordinator.steps.briefing import BY_AGENT, brief_agents, by_agent, without_agents
 
 MOST_EMBEDDED = 4 << 20  # bytes of one source
 

@@ -14,9 +14,9 @@ from agents.settings import read_settings
 from agents.sources.content import File, read_stored, without_gz
 from agents.sources.origins import read
 from cis.errors import InputError
-from coordinator.briefing import brief_agents
 from coordinator.options import EVERY_AGENT, ReadOptions, SourceOptions
-from coordinator.resolution import Resolution
+from coordinator.results.resolution import Resolution
+from coordinator.steps.briefing import brief_agents
 
 _PATIENCE = 600  # seconds
 

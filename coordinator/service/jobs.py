@@ -12,14 +12,14 @@ from agents.sources.origins import may_hold_data
 from agents.venue import Venue
 from cis.errors import InputError
 from cis.work import Watch
-from coordinator import deduction, querying
-from coordinator.answering import make_pool
-from coordinator.briefing import brief_agents, without_agents
-from coordinator.gathering import Gathering, gather, name_agents
+from coordinator.jobs import deduction, querying
+from coordinator.jobs.resolving import settle
 from coordinator.options import PORTABLE_OPTIONS, ResolveOptions, ServeOptions
-from coordinator.resolution import Resolution
-from coordinator.resolving import settle
+from coordinator.results.resolution import Resolution
 from coordinator.service.workers import LIGHT_JOBS, Job
+from coordinator.steps.answering import make_pool
+from coordinator.steps.briefing import brief_agents, without_agents
+from coordinator.steps.gathering import Gathering, gather, name_agents
 
 
 def do(job: Job, limits: ServeOptions) -> bytes:

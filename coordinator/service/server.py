@@ -30,7 +30,7 @@ def serve(**options: Any) -> None:
         token, whence = _owner_token(folder := _private_folder(limits.data))
         store = Store(folder / "accord.db")
         if limits.is_on_ray:
-            from coordinator.runtimes.on_ray import ray_address, ray_session
+            from coordinator.runtimes.on_ray.session import ray_address, ray_session
 
             stack.enter_context(ray_session(limits))
             limits = replace(limits, ray_address=ray_address())

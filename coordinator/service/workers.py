@@ -49,7 +49,7 @@ class JobFailedError(Exception):
 def _work(connection: Connection, limits: ServeOptions, is_light: bool) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_the_server, daemon=True).start()
-    from coordinator.runtimes.on_ray import ray_session
+    from coordinator.runtimes.on_ray.session import ray_session
     from coordinator.service import jobs
 
     with suppress(EOFError, ConnectionError), ray_session(ServeOptions() if is_light else limits):

@@ -15,7 +15,7 @@ from sites import categorical
 import agents
 import coordinator
 from cis import InputError, LostAgentError
-from coordinator.runtimes.on_ray import kept_private
+from coordinator.runtimes.on_ray.session import kept_private
 
 ACCORD = Path(sys.executable).with_name("accord")
 SWARM = {"agents": 3000, "pairs": 100, "steps": 60, "runs": 1, "noise": 0.3, "every": 10}

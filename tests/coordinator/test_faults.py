@@ -14,11 +14,11 @@ from agents.messages import Lasting, Request
 from agents.venue import Venue
 from cis import InputError, LostAgentError
 from cis.work import Watch
-from coordinator.gathering import gather
+from coordinator.jobs.resolving import settle
 from coordinator.options import ResolveOptions
-from coordinator.resolving import settle
 from coordinator.runtimes import open_runtime
 from coordinator.runtimes.faults import Faults
+from coordinator.steps.gathering import gather
 
 SOURCES = {
     "east": categorical(300, 1),

@@ -15,7 +15,7 @@ from agents.data import messages
 from agents.messages import Adopt, Agree, Testify
 from cis import Dag, InputError
 from coordinator.runtimes.inline import Inline
-from coordinator.runtimes.on_ray import OnRay
+from coordinator.runtimes.on_ray.transport import OnRay
 
 Testify.__test__ = False
 
@@ -77,6 +77,17 @@ def test_the_data_overrules_an_expert_unless_the_expert_weighs_more():
     assert ("A", "E") in heavy.dag.edges
     assert "data" in {claim["agent"] for claim in heavy.to_dict()["overruled"]}
     assert not result.optimal
+
+
+def test_a_drawn_cause_that_nobody_measured_does_not_stop_a_query(tmp_path):
+    sites = three(categorical)
+    result = coordinator.resolve(sites | {"expert": nx.DiGraph([("Unmeasured", "C")])})
+    assert [each["variable"] for each in result.to_dict()["untabled"]] == ["Unmeasured", "C"]
+    result.save(tmp_path / "r.json")
+    expected = coordinator.resolve(sites).query("E", {"A": "yes"}).to_dict()
+    assert coordinator.query(tmp_path / "r.json", "E", {"A": "yes"}).to_dict() == pytest.approx(expected)
+    with pytest.raises(InputError, match="nobody has numbers"):
+        result.query("C", {"Unmeasured": "yes"})
 
 
 def test_an_expert_directs_what_the_data_cannot():

@@ -15,7 +15,7 @@ import coordinator
 from agents import Text
 from cis import Dag, InputError, Statement
 from cis.search import verdicts
-from coordinator.validation import ValidationError
+from coordinator.steps.validation import ValidationError
 
 
 def edges(result):

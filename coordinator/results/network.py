@@ -10,7 +10,7 @@ from agents.results import Record, Result, Writer, text_writer
 from agents.sources.document import Document
 from agents.sources.stored import read_record
 from cis.dag import Dag
-from coordinator.posterior import Posterior, find_posterior
+from coordinator.results.posterior import Posterior, find_posterior
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -15,9 +15,10 @@ from cis.explain.adjustment import Adjustment, find_adjustment
 from cis.explain.disputes import Item, Topic, list_items
 from cis.sources import Drawing
 from cis.work import Watch
-from coordinator.answering import find_answer
-from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
+from coordinator.reports.text import warning_lines
+from coordinator.steps.answering import find_answer
+from coordinator.steps.gathering import Gathering, Sources, gather
 
 _HEADINGS = {
     Topic.AGREED: "The agreed core",
@@ -60,7 +61,7 @@ class Agenda(Result):
             "",
             f"From the graphs of {_plain(', '.join(self.record['agents']))}.",
         ]
-        lines += [f"\nNote: {_plain(warning['message'])}." for warning in self.record["warnings"]]
+        lines += [f"\nNote: {_plain(line.strip())}." for line in warning_lines(self.record["warnings"])]
         for topic, heading in _HEADINGS.items():
             items = [item for item in self.record["items"] if item["topic"] == topic]
             lines += ["", f"## {heading} ({len(items)})", "", *(self._table(items) if items else ["None."])]

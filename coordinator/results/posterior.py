@@ -60,6 +60,9 @@ def find_states(given: Mapping[str, Any], states: States) -> dict[str, int]:
 def find_posterior(document: Document, target: str, given: Mapping[str, Any]) -> Posterior:
     known, model = document.knowledge.variables, document.model or Model({}, ())
     target, given = find_variable(target, known), {find_variable(name, known): state for name, state in given.items()}
+    part, is_whole = document.measured_part, bool(document.model) and not model.lacking([target, *given])
+    if part and not is_whole and {target, *given} <= set(part.knowledge.variables):
+        return find_posterior(part, target, given)
     if document.equations and not document.model:
         return _find_normal(document, target, given)
     if lacking := model.lacking([target, *given]):

@@ -9,11 +9,11 @@ from agents.settings import assignments
 from agents.sources.origins import read
 from cis.errors import InputError
 from cis.work import Watch
-from coordinator.briefing import brief_agents
-from coordinator.gathering import Gathering, Sources, gather, name_agents
+from coordinator.jobs.resolving import settle
 from coordinator.options import ResolveOptions
-from coordinator.posterior import Posterior, find_posterior, find_states
-from coordinator.resolving import settle
+from coordinator.results.posterior import Posterior, find_posterior, find_states
+from coordinator.steps.briefing import brief_agents
+from coordinator.steps.gathering import Gathering, Sources, gather, name_agents
 
 
 def query(
@@ -27,7 +27,7 @@ def query(
     if len(origins) == 1 and chosen == ResolveOptions(format=chosen.format):
         ((agent, origin),) = origins.items()
         document, _ = read(origin, brief_agents(origins, chosen)[agent])
-        if document.model or document.equations:
+        if document.model or document.equations or document.measured_part:
             return find_posterior(document, target, evidence)
 
     with gather(origins, chosen, watch := Watch(tell=progress)) as gathering:

@@ -19,10 +19,10 @@ from cis.compiled import Floats
 from cis.errors import InputError
 from cis.sources import Habit
 from cis.work import Watch
-from coordinator.gathering import Sources, convene, name_agents, name_voters
 from coordinator.options import VoteOptions
 from coordinator.reports.text import sections
 from coordinator.reports.votes import vote_lines
+from coordinator.steps.gathering import Sources, convene, name_agents, name_voters
 
 _LOOK_EVERY = 4  # steps
 _TIED = 0.045  # of the resampled heats: a candidate that wins this many cannot be told from the winner

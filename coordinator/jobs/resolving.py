@@ -15,14 +15,14 @@ from cis.prices import to_weight
 from cis.search.projection import project
 from cis.sources import Drawing, Habit
 from cis.work import Watch
-from coordinator.answering import Answer, find_answer
-from coordinator.briefing import by_agent
-from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import ResolveOptions
-from coordinator.parameters import Pooling
 from coordinator.reports.record import record
-from coordinator.resolution import Resolution
-from coordinator.validation import validate
+from coordinator.results.resolution import Resolution
+from coordinator.steps.answering import Answer, find_answer
+from coordinator.steps.briefing import by_agent
+from coordinator.steps.gathering import Gathering, Sources, gather
+from coordinator.steps.parameters import Pooling
+from coordinator.steps.validation import validate
 
 
 def resolve(sources: Sources, *, progress: Callable[[str], None] | None = None, **options: Any) -> Resolution:
@@ -48,6 +48,9 @@ def settle(gathering: Gathering, options: ResolveOptions, watch: Watch) -> Resol
         checked = validate(account.verdicts, account.dag, options.seed)
     weighed = answer.learning.weigh_edges(account.dag) if answer.learning else {}
     numbers = _numbers(gathering, answer, account.dag, options, watch)
+    numbers |= {"measured_part": _measured_part(gathering, answer, options, watch)}
+    if answer.learning:
+        numbers["data"]["sites"] = answer.learning.site_records()
     outlooks = _hand_back(gathering, account)
     watch.tell("Reducing the statements and writing the result")
     found = record(gathering, account, conflicts, answer.trust, outlooks, checked, watch.cut, weighed)
@@ -58,20 +61,15 @@ def _put_to_the_vote(
     gathering: Gathering, answer: Answer, options: ResolveOptions, watch: Watch
 ) -> tuple[Answer, Record]:
     """Among candidates that are tied, and when there is no agreement, the least cost decides."""
-    from coordinator.voting import hold_vote
+    from coordinator.jobs.voting import hold_vote
 
     solution, has_voters = answer.account.solution, bool(gathering.voters)
     ranked = [(solution.cost, solution.best.arrows), *solution.alternatives]
     candidates = {}
     for rank, (_, arrows) in enumerate(ranked):
         dag = solution.best.to_dag(arrows)
-        graph = {
-            "format": FORMAT,
-            "variables": list(dag.variables),
-            "edges": [{"from": a, "to": b} for a, b in dag.edges],
-        }
         numbers = _numbers(gathering, answer, dag, options, watch) if gathering.sites or has_voters else {}
-        candidates[f"#{rank}"] = read_record(graph | numbers)
+        candidates[f"#{rank}"] = read_record(_graph_record(dag) | numbers)
     everyone = [*gathering.readings, *gathering.voters]
     weights = dict.fromkeys(everyone, 1.0) | by_agent(options.weight, everyone, "--weight")
     weights = {agent: weight * answer.trust.get(agent, 1.0) for agent, weight in weights.items()}
@@ -87,16 +85,15 @@ def _put_to_the_vote(
 
 
 def _numbers(gathering: Gathering, answer: Answer, dag: Dag, options: ResolveOptions, watch: Watch) -> Record:
-    """The DAG's tables or equations, and what the sites have disclosed so far."""
+    """The DAG's tables or equations."""
     weights, learning = answer.account.pool.weights, answer.learning
     if not learning:
         return Pooling(gathering, dag, weights, watch).record() | {"equations": [], "data": None}
-    from coordinator.fitting import Fitting
+    from coordinator.steps.fitting import Fitting
 
     fitting = Fitting(gathering, learning, dag, options.tables)
     data = {
         "name": learning.name,
-        "sites": learning.site_records(),
         "continuous": [variable.name for variable in learning.variables if variable.cuts],
         "differs_by_site": sorted(fitting.differing),
     }
@@ -104,6 +101,23 @@ def _numbers(gathering: Gathering, answer: Answer, dag: Dag, options: ResolveOpt
         "equations": fitting.equations,
         "data": data,
     }
+
+
+def _measured_part(gathering: Gathering, answer: Answer, options: ResolveOptions, watch: Watch) -> Record | None:
+    """A parent that nobody has numbers for leaves its child without a table. Summed out, it does no harm."""
+    dag = answer.account.dag
+    measured = {*gathering.states, *(answer.learning.number if answer.learning and options.tables else ())}
+    if not any(head in measured and tail not in measured for tail, head in dag.edges):
+        return None
+    try:
+        numbers = _numbers(gathering, answer, part := dag.within(sorted(measured)), options, watch)
+    except InputError:  # the tables that this takes are too large
+        return None
+    return _graph_record(part) | {key: numbers[key] for key in ("states", "tables", "equations")}
+
+
+def _graph_record(dag: Dag) -> Record:
+    return {"format": FORMAT, "variables": list(dag.variables), "edges": [{"from": a, "to": b} for a, b in dag.edges]}
 
 
 def _hand_back(gathering: Gathering, account: Account) -> dict[str, Outlook]:

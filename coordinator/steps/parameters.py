@@ -13,7 +13,7 @@ from cis.errors import InputError
 from cis.tables.model import MOST_CELLS, Model, Table, shape_of
 from cis.tables.pooling import Disagreement, Opinion, estimate, find_disagreement, mix
 from cis.work import Watch
-from coordinator.gathering import Gathering
+from coordinator.steps.gathering import Gathering
 
 Family: TypeAlias = tuple[str, ...]
 

@@ -12,9 +12,9 @@ from agents.sources.stored import FORMAT
 from cis.errors import InputError
 from cis.tables.model import Table
 from cis.tables.pooling import conditional
-from coordinator.network import Network
-from coordinator.parameters import table_record
 from coordinator.reports import terminal
+from coordinator.results.network import Network
+from coordinator.steps.parameters import table_record
 
 EACH_AGENT = "{agent}"
 

@@ -16,11 +16,11 @@ from cis.errors import InputError
 from cis.sources import Knowledge, Measured, Source, StatementList
 from cis.tables.model import States, find_state
 from cis.work import Watch
-from coordinator.briefing import brief_agents, by_agent, check_columns
-from coordinator.naming import Naming
 from coordinator.options import SourceOptions, VoteOptions
 from coordinator.runtimes import open_runtime
 from coordinator.runtimes.faults import Faults
+from coordinator.steps.briefing import brief_agents, by_agent, check_columns
+from coordinator.steps.naming import Naming
 
 Sources: TypeAlias = str | os.PathLike[str] | Iterable[Any] | Mapping[str, Any]
 

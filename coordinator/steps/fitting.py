@@ -13,8 +13,8 @@ from cis.tables.counts import Counts, differ, smooth
 from cis.tables.gaussian import Spread, fit_equation, means_differ
 from cis.tables.model import Table
 from cis.tables.pooling import Opinion
-from coordinator.gathering import Gathering
-from coordinator.learning import Learning
+from coordinator.steps.gathering import Gathering
+from coordinator.steps.learning import Learning
 
 Family = tuple[str, ...]
 

@@ -19,9 +19,9 @@ from cis.learning.questions import pack_questions
 from cis.learning.search import Rules, learn
 from cis.sources import Drawing, Measured, Source
 from cis.work import Watch
-from coordinator.briefing import by_agent
-from coordinator.gathering import Gathering
 from coordinator.options import ResolveOptions
+from coordinator.steps.briefing import by_agent
+from coordinator.steps.gathering import Gathering
 
 
 class Learning:

@@ -17,13 +17,13 @@ from cis.pool import Pool, World
 from cis.search.solve import NoCompetingDagError, Settings, Solution, solve
 from cis.sources import Form, Habit
 from cis.work import Watch
-from coordinator.briefing import by_agent
-from coordinator.gathering import Gathering
 from coordinator.options import ResolveOptions
-from coordinator.parameters import Pooling
+from coordinator.steps.briefing import by_agent
+from coordinator.steps.gathering import Gathering
+from coordinator.steps.parameters import Pooling
 
 if TYPE_CHECKING:
-    from coordinator.learning import Learning
+    from coordinator.steps.learning import Learning
 
 _LOGIC_WORK = 600_000  # for the cover, at the default effort
 _TRUST_ROUNDS = 3
@@ -39,7 +39,7 @@ class Answer(NamedTuple):
 def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> Answer:
     pool, learning = make_pool(gathering, options), None
     if gathering.sites:
-        from coordinator.learning import Learning
+        from coordinator.steps.learning import Learning
 
         if options.world == "closed":
             raise InputError("--world closed is for lists of statements, and some sources are data")

@@ -12,10 +12,10 @@ from cis.errors import InputError
 from cis.pool import Pool
 from cis.statements import Split, Statement, listed
 from cis.work import Watch
-from coordinator.gathering import Gathering, Sources, gather
 from coordinator.options import SourceOptions
 from coordinator.reports.prose import hierarchy_lines
 from coordinator.reports.text import counted, few, place, sections, warning_lines
+from coordinator.steps.gathering import Gathering, Sources, gather
 
 _WORK = 30_000_000  # at the default effort
 

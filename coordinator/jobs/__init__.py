@@ -1,0 +1,1 @@
+"""What a user asks for: resolve, reduce, implies, query, agenda and vote."""

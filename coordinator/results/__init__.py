@@ -1,0 +1,1 @@
+"""Networks and posteriors as Python objects. Each is made from a record alone."""

@@ -1,0 +1,1 @@
+"""Parties in Ray actors. Nothing outside this package imports Ray."""

@@ -1,0 +1,1 @@
+"""The steps that jobs are made of, from giving each source an agent to validating the answer."""
