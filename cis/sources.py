@@ -56,6 +56,12 @@ class StatementList:
     def denies_nothing(self) -> bool:
         return self.learned is None and all(assertion.independent for assertion in self.assertions)
 
+    @property
+    def weighed_arrows(self) -> list[Edge]:
+        """The learned arrows, and those whose lack has a statement of its own. There the later variable is `x`."""
+        lacking = (said.statement for said in self.assertions if said.independent and len(said.statement.y) == 1)
+        return [*(self.learned or ()), *((statement.y[0], statement.x[0]) for statement in lacking)]
+
     def __str__(self) -> str:
         return "\n".join(
             [f"variables: {listed(self.variables)}", *(f"{a} @ {a.weight!r}" for a in self.assertions), ""]

@@ -1,6 +1,6 @@
 """The options of `resolve`, and of the commands that share its first steps."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -17,7 +17,7 @@ EVERY_AGENT = "*"
 def _names(value: Any) -> tuple[str, ...]:
     from agents.sources.statement_text import parse_names
 
-    return tuple(map(_name, parse_names(value) if isinstance(value, str) or not isinstance(value, Iterable) else value))
+    return tuple(several(_name)(parse_names(value) if isinstance(value, str) else value))
 
 
 def _name(value: Any) -> str:

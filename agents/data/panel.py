@@ -36,7 +36,9 @@ class SitePanel:
             raise InputError(f"the tables have more than the limit of {MOST_COLUMNS:,} columns between them")
         self._ask, self.names, self.variables = ask, list(profiles), variables
         sizes = [0 if variable.cuts else len(variable.states) for variable in variables]
-        is_pooled = np.array([all(sizes) and p.share == "counts" and weights[s] == 1 for s, p in profiles.items()])
+        is_pooled = np.array(
+            [all(sizes) and p.share == "counts" and weights[s] == 1 for s, p in profiles.items()], np.bool_
+        )
         is_pooled &= is_pooled.cumsum() < GAP
         sizes += [int(is_pooled.sum())] * bool(is_pooled.sum() > 1)
         presence = np.ones((len(profiles), len(sizes)))
@@ -76,7 +78,8 @@ class SitePanel:
 
     def free_rules(self) -> Rules:
         """No constraints, but that the site comes first."""
-        rules = Rules._make(np.zeros((3, len(self.columns.sizes), len(self.columns.sizes)), np.bool_))
+        shape = len(self.columns.sizes), len(self.columns.sizes)
+        rules = Rules(np.zeros(shape, np.bool_), np.zeros(shape), np.zeros(shape, np.bool_))
         rules.must_precede[len(self.variables) :, : len(self.variables)] = True
         return rules
 

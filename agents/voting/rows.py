@@ -8,6 +8,7 @@ the site's other rows.
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from scipy.linalg import orth
 
 from agents.data.columns import Column, code_key
 from agents.sources.document import Document
@@ -63,6 +64,8 @@ def _binned(values: Floats, cuts: Sequence[float]) -> Ints:
 
 
 def _left_out(columns: Mapping[str, Column], family: Sequence[str]) -> Floats:
+    if columns[family[-1]].states is None:
+        return _left_out_of_a_regression([columns[name] for name in family])
     codes = np.array([_own_codes(columns[name]) for name in family])
 
     def others_like(part: Ints) -> Ints:
@@ -72,6 +75,22 @@ def _left_out(columns: Mapping[str, Column], family: Sequence[str]) -> Floats:
     same_parents = others_like(np.vstack([codes[:-1], codes[-1] < 0]))
     chances = (others_like(codes) + 0.5) / (same_parents + 0.5 * (codes[-1].max() + 1))
     return np.where((codes < 0).any(axis=0), np.nan, np.log(chances))
+
+
+def _left_out_of_a_regression(family: Sequence[Column]) -> Floats:
+    *parents, child = (column.values() if column.states is None else _own_codes(column) for column in family)
+    inputs, is_whole = [np.ones(len(child))], ~np.isnan(child)
+    for cells in parents:
+        is_number = cells.dtype.kind == "f"
+        is_whole &= ~np.isnan(cells) if is_number else cells >= 0
+        inputs += [cells - np.nanmean(cells)] if is_number else [cells == state for state in range(1, cells.max() + 1)]
+    likelihoods = np.full(len(child), np.nan)
+    if is_whole.sum() > 2 * len(inputs):
+        basis = orth(np.column_stack(inputs)[is_whole])
+        errors = (child[is_whole] - basis @ (basis.T @ child[is_whole])) / np.maximum(1 - (basis**2).sum(axis=1), 0.01)
+        variance = max(float(np.mean(errors**2)), 1e-300)
+        likelihoods[is_whole] = -(np.log(variance) + errors**2 / variance) / 2
+    return likelihoods
 
 
 def _own_codes(column: Column) -> Ints:

@@ -9,7 +9,7 @@ however small the lead, and not what the loudest or the most voters put first.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,11 +31,12 @@ class Consider(Request[None]):
     """Weigh these candidates on your own evidence, and believe nothing else."""
 
     candidates: Sequence[Document]
-    common_names: Mapping[str, str]
-    habit: Habit | None
-    weight: float
-    rule: str
-    seed: tuple[int, int]
+    common_names: Mapping[str, str] = field(default_factory=dict)
+    habit: Habit | None = None
+    weight: float = 1.0
+    handicaps: Sequence[float] = (0.0,)  # nats against each candidate, or against all
+    rule: str = "tempered"
+    seed: tuple[int, int] = (0, 0)
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,8 @@ class Voter:
 
     def __init__(self, evidence: Floats, terms: Consider, post: Callable[[str, Request[None]], None]) -> None:
         self._rule, self._post, self._random = find_rule(terms.rule, 20.0), post, np.random.default_rng(terms.seed)
-        qualities = 1 / (1 + terms.weight * self._resample(evidence) / _SCALE)
+        totals = terms.weight * self._resample(evidence) - terms.handicaps
+        qualities = 1 / (1 + (totals.max(axis=1, keepdims=True) - totals) / _SCALE)
         self._state = self._rule.to_state(self._rule.adopt(qualities)).T.copy()
         self._batch = blank_batch(len(self._state), self._rule.parameters, len(self._state), HEATS)
         self._inbox: dict[int, Floats] = {}
@@ -75,13 +77,12 @@ class Voter:
         return self._rule.to_beliefs(self._state.T).copy() if request.wants_beliefs else None
 
     def _resample(self, evidence: Floats) -> Floats:
-        """[heat, candidate]: how far each is behind the best. The Bayesian bootstrap never drops a claim altogether."""
+        """[heat, candidate]. The Bayesian bootstrap never drops a claim altogether."""
         evidence = evidence - evidence.max(axis=1, keepdims=True, initial=-np.inf)
         blocks = np.zeros((min(len(evidence), _MOST_ITEMS), evidence.shape[1]))
         ranked = evidence[np.lexsort(evidence.T)]  # so that the order of the rows has no say
         np.add.at(blocks, self._random.permutation(len(ranked)) % _MOST_ITEMS, ranked)
         weights = self._random.exponential(size=(HEATS, len(blocks)))
         weights[0] = 1
-        totals = (weights[:, :, None] * blocks).sum(axis=1)
-        regrets: Floats = totals.max(axis=1, keepdims=True) - totals
-        return regrets
+        totals: Floats = (weights[:, :, None] * blocks).sum(axis=1)
+        return totals

@@ -60,7 +60,7 @@ class Evidence:
         self._panel, self._stride, self._sites = panel, stride, panel.sites
         self.size, self._rows = len(panel.columns.sizes), panel.sites.rows / stride
         self.total_rows = max(float(self._rows.sum()), 1.0)
-        self._edge_price = 0.5 * math.log(self.total_rows) + 0.75 * math.log(self.size)
+        self.edge_price = 0.5 * math.log(self.total_rows) + 0.75 * math.log(self.size)
         self._presence = np.column_stack([self._sites.presence, np.ones(len(self._rows))])  # -1 pads a question
         self._marginals = self._ask_marginals() if (self._sites.presence < 1).any() else None
 
@@ -80,7 +80,7 @@ class Evidence:
         is_parent[places[:, None], questions[:, 1:]] = True
         is_parent = is_parent[:, :-1]
         numbers, is_too_many = self._numbers(questions, is_parent)
-        net = np.where(strata > 0, gain - self._edge_price - strata * numbers / 2, np.nan)
+        net = np.where(strata > 0, gain - self.edge_price - strata * numbers / 2, np.nan)
         net[is_too_many & ~is_parent] = net[places, questions[:, 0]] = -np.inf
         if self._marginals is None:
             return Weighing(is_parent, gain, net, net, net)

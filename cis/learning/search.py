@@ -11,7 +11,7 @@ import networkx as nx
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cis.compiled import Indices
+from cis.compiled import Floats, Indices
 from cis.learning.evidence import Booleans, Evidence, Panel
 from cis.learning.ordering import UNASKED, UNKNOWN, WANTED, Answers, rate, sweep
 from cis.learning.questions import pack_questions
@@ -29,7 +29,7 @@ class Rules(NamedTuple):
     """[tail, head]"""
 
     required: Booleans
-    forbidden: Booleans
+    bonus: Floats  # nats that other sources offer for an arrow; -inf if it is forbidden
     must_precede: Booleans
 
 
@@ -152,8 +152,9 @@ class _Search:
 
     def _ask(self, families: list[Family]) -> None:
         questions, first = pack_questions(families), len(self._families)
-        is_parent, _, net, scaled, reward = self._evidence.weigh(questions)
-        grows = (net > 0) & ~is_parent & ~self._rules.forbidden.T[questions[:, 0]]
+        is_parent, _, *worths = self._evidence.weigh(questions)
+        net, scaled, reward = (worth + self._rules.bonus.T[questions[:, 0]] for worth in worths)
+        grows = (net > 0) & ~is_parent
         shrinks = (net < 0) & is_parent & ~self._rules.required.T[questions[:, 0]]
         node, v = (grows | shrinks).nonzero()
         ranked = np.lexsort((-np.abs(scaled[node, v]), is_parent[node, v], node))
@@ -162,7 +163,9 @@ class _Search:
         counts = np.column_stack([grows.sum(axis=1), shrinks.sum(axis=1)])
         ends = len(self._owner) + counts.cumsum().reshape(-1, 2)
         spans = np.column_stack([ends[:, 0] - counts[:, 0], ends]).astype(np.int32)
-        more = Answers(spans, v.astype(np.int32), np.abs(reward[node, v]), np.full(len(v), UNASKED, np.int32))
+        more = Answers(
+            spans, v.astype(np.int32), np.where(is_parent, -reward, reward)[node, v], np.full(len(v), UNASKED, np.int32)
+        )
         self._answers = Answers._make(
             np.concatenate([getattr(self._answers, f), getattr(more, f)]) for f in more._fields
         )

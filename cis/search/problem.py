@@ -86,9 +86,13 @@ class Problem:
         free = to_matrix([self.pool.free_variables], len(self.pool.universe))[0, self.variables]
         drew, saw = self.votes.drew, self.votes.saw
         is_supported = (drew >= constraints.min_support) & (drew >= constraints.min_share * saw - 1e-9)
-        allowed: Booleans = (is_supported | np.outer(free, free)) & ~np.eye(self.size, dtype=np.bool_)
-        if self.pool.learned is not None:
-            allowed |= self.pair_sums(self.weights != 0) > 0
+        is_free = np.outer(free, free)
+        for listing in (listing for _, listing in self.pool.lists if listing.learned is not None):
+            # The data's statements price only small changes rightly.
+            measured = np.isin(self.universe.names, listing.variables)
+            weighed = constraints.matrix(listing.weighed_arrows, self.universe)
+            is_free = is_free & (~np.outer(measured, measured) | weighed.T) | weighed
+        allowed: Booleans = (is_supported | is_free) & ~np.eye(self.size, dtype=np.bool_)
         allowed &= self._parts[:, None] == self._parts
         allowed &= ~constraints.matrix(constraints.forbidden, self.universe) & ~self.required.T
         allowed &= ~to_matrix(constraints.later_than(self.universe), self.size).T

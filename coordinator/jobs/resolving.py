@@ -8,6 +8,7 @@ from typing import Any
 from agents.messages import Adopt, Outlook
 from agents.results import Record
 from agents.sources.stored import FORMAT, read_record
+from agents.voting.voter import Consider
 from cis.dag import Dag
 from cis.errors import InputError
 from cis.explain.account import Account
@@ -63,25 +64,37 @@ def _put_to_the_vote(
     """Among candidates that are tied, and when there is no agreement, the least cost decides."""
     from coordinator.jobs.voting import hold_vote
 
-    solution, has_voters = answer.account.solution, bool(gathering.voters)
+    solution = answer.account.solution
     ranked = [(solution.cost, solution.best.arrows), *solution.alternatives]
-    candidates = {}
-    for rank, (_, arrows) in enumerate(ranked):
-        dag = solution.best.to_dag(arrows)
-        numbers = _numbers(gathering, answer, dag, options, watch) if gathering.sites or has_voters else {}
-        candidates[f"#{rank}"] = read_record(_graph_record(dag) | numbers)
-    everyone = [*gathering.readings, *gathering.voters]
-    weights = dict.fromkeys(everyone, 1.0) | by_agent(options.weight, everyone, "--weight")
-    weights = {agent: weight * answer.trust.get(agent, 1.0) for agent, weight in weights.items()}
-    vote = hold_vote(
-        gathering.runtime, candidates, weights, options, watch, gathering.naming.common, answer.account.habits
-    )
-    for candidate, (cost, _), document in zip(vote["candidates"], ranked, candidates.values(), strict=True):
-        candidate |= {"cost": to_weight(cost), "edges": list(map(list, document.knowledge.arrows))}  # type: ignore[union-attr]
+    dags, names = [solution.best.to_dag(arrows) for _, arrows in ranked], [f"#{n}" for n in range(len(ranked))]
+    vote = hold_vote(gathering.runtime, names, _ballots(gathering, answer, dags, options, watch), options, watch)
+    for candidate, (cost, _), dag in zip(vote["candidates"], ranked, dags, strict=True):
+        candidate |= {"cost": to_weight(cost), "edges": list(map(list, dag.edges))}
 
-    chosen = min((int(name[1:]) for name in (vote["winner"], *vote["tied"]) if name), default=0)
+    chosen = min((names.index(name) for name in (vote["winner"], *vote["tied"]) if name), default=0)
     solution.best.move_to(ranked.pop(chosen)[1])
-    return answer._replace(account=Account(replace(solution, alternatives=ranked))), vote | {"chosen": f"#{chosen}"}
+    return answer._replace(account=Account(replace(solution, alternatives=ranked))), vote | {"chosen": names[chosen]}
+
+
+def _ballots(
+    gathering: Gathering, answer: Answer, dags: list[Dag], options: ResolveOptions, watch: Watch
+) -> dict[str, Consider]:
+    """On the rows that they were learned from, more edges always look better. So only those who just vote get the
+    fitted tables, and the sites that taught share the price of each edge."""
+    graphs, learning = [_graph_record(dag) for dag in dags], answer.learning
+    plain = Consider(list(map(read_record, graphs)), gathering.naming.common)
+    ballots = {agent: replace(plain, habit=answer.account.habits.get(agent)) for agent in gathering.readings}
+    if learning and learning.variables:
+        shares = [learning.price_of_edges(dag) / len(learning.profiles) for dag in dags]
+        ballots |= dict.fromkeys(learning.profiles, replace(plain, handicaps=shares))
+    if gathering.voters:
+        fitted = [
+            read_record(graph | _numbers(gathering, answer, dag, options, watch))
+            for graph, dag in zip(graphs, dags, strict=True)
+        ]
+        ballots |= dict.fromkeys(gathering.voters, replace(plain, candidates=fitted))
+    weights = by_agent(options.weight, ballots, "--weight")
+    return {a: replace(ballot, weight=weights.get(a, 1.0) * answer.trust.get(a, 1.0)) for a, ballot in ballots.items()}
 
 
 def _numbers(gathering: Gathering, answer: Answer, dag: Dag, options: ResolveOptions, watch: Watch) -> Record:

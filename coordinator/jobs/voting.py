@@ -10,14 +10,12 @@ import numpy as np
 from agents.messages import Runtime
 from agents.results import Record, Result
 from agents.rules import find_rule
-from agents.sources.document import Document
 from agents.sources.origins import read
 from agents.sources.stored import FORMAT
 from agents.voting.evidence import dag_of
 from agents.voting.voter import HEATS, Consider, Turn
 from cis.compiled import Floats
 from cis.errors import InputError
-from cis.sources import Habit
 from cis.work import Watch
 from coordinator.options import VoteOptions
 from coordinator.reports.text import sections
@@ -56,47 +54,35 @@ def vote(sources: Sources, *, progress: Callable[[str], None] | None = None, **o
     if len(candidates) < 2 or not (voters := name_voters(chosen)):
         raise InputError("a vote needs two or more candidates, and a --voter")
     with convene(voters, chosen, watch) as runtime:
-        return Vote({"format": FORMAT} | hold_vote(runtime, candidates, dict.fromkeys(voters, 1.0), chosen, watch))
+        ballots = dict.fromkeys(voters, Consider(list(candidates.values())))
+        return Vote({"format": FORMAT} | hold_vote(runtime, list(candidates), ballots, chosen, watch))
 
 
 def hold_vote(
-    runtime: Runtime,
-    candidates: Mapping[str, Document],
-    weights: Mapping[str, float],
-    options: VoteOptions,
-    watch: Watch,
-    common_names: Mapping[str, str] | None = None,
-    habits: Mapping[str, Habit] | None = None,
+    runtime: Runtime, names: Sequence[str], ballots: Mapping[str, Consider], options: VoteOptions, watch: Watch
 ) -> Record:
-    voters = sorted(name for name, weight in weights.items() if weight)
-    terms = Consider(list(candidates.values()), common_names or {}, None, 1.0, options.rule, (options.seed, 0))
+    """`names` are the candidates'."""
+    voters = sorted(name for name, ballot in ballots.items() if ballot.weight)
+    if not voters:
+        raise InputError("a vote needs an agent whose weight is not 0")
 
     def phase() -> list[tuple[int, Floats]]:
         watch.tell("Voting")
-        runtime.ask(
-            {
-                name: replace(terms, habit=(habits or {}).get(name), weight=weights[name], seed=(options.seed, number))
-                for number, name in enumerate(voters)
-            }
-        )
-        chance, looks = random.Random(options.seed), []
+        runtime.ask({v: replace(ballots[v], rule=options.rule, seed=(options.seed, n)) for n, v in enumerate(voters)})
+        chance, looks = random.Random(options.seed), list[tuple[int, Floats]]()
         for step in range(options.vote_steps + 1):
             order = chance.sample(voters, len(voters))
-            partners = dict(zip(order[::2], order[1::2], strict=False)) | dict(
-                zip(order[1::2], order[::2], strict=False)
-            )
+            partners = {name: order[at ^ 1] for at, name in enumerate(order) if at ^ 1 < len(order)}
             is_look = step % _LOOK_EVERY == 0 or step == options.vote_steps
             replies = runtime.ask({name: Turn(step, partners.get(name), is_look) for name in voters})
             if is_look:
                 beliefs = np.array(list(replies.values()))
-                looks.append((step, beliefs if not step else beliefs[:, :1]))
-                if step == options.vote_steps or _is_over(beliefs, step):
-                    return [*looks[:-1], (step, beliefs)]
-        raise AssertionError
+                looks.append((step, beliefs[:, 0].copy()))
+                if _is_over(beliefs, step):
+                    break
+        return [*looks, (step, beliefs)]
 
-    if not voters:
-        raise InputError("a vote needs an agent whose weight is not 0")
-    return _record(list(candidates), runtime.together(phase), options.rule, voters)
+    return _record(names, runtime.together(phase), options.rule, voters)
 
 
 def _favourites(beliefs: Floats) -> Any:
@@ -117,12 +103,13 @@ def _is_over(beliefs: Floats, step: int) -> bool:
 
 
 def _record(names: Sequence[str], looks: list[tuple[int, Floats]], rule: str, voters: list[str]) -> Record:
-    (_, first), (steps, last) = looks[0], looks[-1]
+    """Each look has the voters' beliefs in heat 0; after them come their last beliefs in all the heats."""
+    (_, first), (steps, last) = looks[0], looks.pop()
     agreed, figures, each = _agreed(last), find_rule(rule, 20.0).figures, np.eye(len(names), dtype=np.bool_)
     shares = (agreed[1:] / np.maximum(agreed[1:].sum(axis=1, keepdims=True), 1)).sum(axis=0) / (HEATS - 1)
     winner = int(agreed[0].argmax()) if agreed[0].any() else None
     close = [] if winner is None else np.flatnonzero(agreed[0] | (shares >= _TIED)).tolist()
-    firsts = _favourites(first[:, 0])
+    firsts = _favourites(first)
     choices = (firsts / firsts.sum(axis=1, keepdims=True)).sum(axis=0)
     return {
         "rule": rule,
@@ -136,5 +123,5 @@ def _record(names: Sequence[str], looks: list[tuple[int, Floats]], rule: str, vo
             | {key: round(float(figure(last[:, 0], each[at]).mean()), 4) for key, figure in figures.items()}
             for at, name in enumerate(names)
         ],
-        "trace": [{"step": step, "beliefs": seen[:, 0].mean(axis=0).round(4).tolist()} for step, seen in looks],
+        "trace": [{"step": step, "beliefs": seen.mean(axis=0).round(4).tolist()} for step, seen in looks],
     }

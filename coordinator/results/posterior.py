@@ -63,7 +63,7 @@ def find_posterior(document: Document, target: str, given: Mapping[str, Any]) ->
     part, is_whole = document.measured_part, bool(document.model) and not model.lacking([target, *given])
     if part and not is_whole and {target, *given} <= set(part.knowledge.variables):
         return find_posterior(part, target, given)
-    if document.equations and not document.model:
+    if target not in model.states and any(each.variable == target for each in document.equations):
         return _find_normal(document, target, given)
     if lacking := model.lacking([target, *given]):
         raise InputError(f"the answer needs the table of {lacking[0]!r}, and nobody has numbers for it")

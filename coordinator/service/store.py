@@ -15,6 +15,7 @@ from agents.results import Record
 from cis.errors import InputError
 
 OPTIONS = ""  # in place of an agent: the pool's options are revised as a source is
+MOST_REVISIONS, MOST_KEPT = 100_000, 1 << 30  # of one agent in one pool; bytes
 _NOW = "(strftime('%Y-%m-%dT%H:%M:%SZ'))"
 
 # The database's version is the number of these that it has been through. Add to the end only.
@@ -155,6 +156,11 @@ class Store:
             new = Entry(agent, file, head.revision + 1, "" if content is None else hash_of(content))
             if old and (old.file, old.hash) == (file, new.hash):
                 return old, old
+            query = "SELECT count(*), total(length(content)) FROM revisions WHERE pool = ? AND agent = ?"
+            count, size = self._db.execute(query, (head.pool, agent)).fetchone()
+            if content is not None and (count >= MOST_REVISIONS or size + len(content) > MOST_KEPT):
+                limits = f"{MOST_REVISIONS:,} revisions or {MOST_KEPT >> 20:,} MiB"
+                raise InputError(f"its history has reached the limit of {limits}; go on in a new pool", file or None)
             self._db.execute(
                 "INSERT INTO revisions (pool, revision, author, agent, file, hash, content) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?)",

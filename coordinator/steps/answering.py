@@ -44,7 +44,7 @@ def find_answer(gathering: Gathering, options: ResolveOptions, watch: Watch) -> 
         if options.world == "closed":
             raise InputError("--world closed is for lists of statements, and some sources are data")
         learning = Learning(gathering, options)
-        pool = pool.with_sources([*pool.sources, *learning.find_claims(pool.constraints, watch)])
+        pool = pool.with_sources([*pool.sources, *learning.find_claims(pool, watch)])
     is_vote = options.policy == "vote"
     settings = Settings(options.seed, options.effort, options.prove, options.alternatives or _RIVALS * is_vote)
     trust = dict.fromkeys(pool.weights, 1.0)

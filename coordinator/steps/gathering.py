@@ -142,6 +142,8 @@ def name_agents(sources: Sources) -> dict[str, Origin]:
         return {str(name): _named_origin(str(name), source) for name, source in sources.items()}
     is_several = not isinstance(sources, str) and not any(hasattr(sources, part) for part in ("nodes", "columns"))
     origins = list(map(origin_of, sources if isinstance(sources, Iterable) and is_several else [sources]))
+    policies = {f"{origin.path}.toml" for origin in origins if isinstance(origin, File)}  # which a wildcard takes in
+    origins = [origin for origin in origins if not isinstance(origin, File) or str(origin.path) not in policies]
     paths = [origin.name if isinstance(origin, File | Text) else _UNNAMED[type(origin)] for origin in origins]
     stems = Counter(without_gz(path).stem for path in paths)
     named, copies = {}, Counter[str]()

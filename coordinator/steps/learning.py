@@ -1,22 +1,23 @@
 """Learning across the sites that hold data. What it finds joins the pool as the claims of one more source."""
 
 import math
-from collections.abc import Iterable
-from itertools import count
+from itertools import combinations, count
+
+import networkx as nx
 
 from agents.data.messages import CountRows, Describe, Profile
 from agents.data.panel import SitePanel
 from agents.data.schema import Schema
 from agents.results import Record
 from agents.sources.text import folded
-from cis.bitsets import Universe, to_matrix
-from cis.constraints import Constraints
 from cis.dag import Dag, Edge
 from cis.errors import InputError
 from cis.learning.claims import state_claims
 from cis.learning.evidence import Evidence
+from cis.learning.priors import set_priors
 from cis.learning.questions import pack_questions
-from cis.learning.search import Rules, learn
+from cis.learning.search import learn
+from cis.pool import Pool
 from cis.sources import Drawing, Measured, Source
 from cis.work import Watch
 from coordinator.options import ResolveOptions
@@ -45,14 +46,18 @@ class Learning:
         self.panel.prepare({site: {common[own]: own for own in said.columns} for site, said in described.items()})
         self.name = next(name for n in count() if (name := "data" + "'" * n) not in gathering.readings)
 
-    def find_claims(self, constraints: Constraints, watch: Watch) -> list[Source]:
+    def find_claims(self, pool: Pool, watch: Watch) -> list[Source]:
         if not self.variables:
             return []
         watch.tell("Learning from the sites")
-        rules, options = self._rules(constraints), self._options
+        rules, options = self.panel.free_rules(), self._options
+        set_priors(rules, pool, list(self.number))
         found = learn(self.panel, rules, options.seed, options.effort, watch)
         self._evidence = Evidence(self.panel)
         return [Source(self.name, state_claims(self._evidence, found, rules, list(self.number), self._doubted()))]
+
+    def price_of_edges(self, dag: Dag) -> float:
+        return self._evidence.edge_price * sum(self.number.keys() >= set(edge) for edge in dag.edges)
 
     def weigh_edges(self, dag: Dag) -> dict[Edge, Record]:
         """What the data says of each edge that it can see, given the head's other parents that it can see."""
@@ -86,25 +91,18 @@ class Learning:
             raise InputError("columns of data cannot be folded into one", self._gathering.readings[site].file or site)
         return profile._replace(columns=columns)
 
-    def _rules(self, constraints: Constraints) -> Rules:
-        rules, universe, size = self.panel.free_rules(), Universe(self.number), len(self.number)
-        required = Dag(sorted(constraints.required), self.number)
-        rules.required[:size, :size] = constraints.matrix(constraints.required, universe)
-        rules.forbidden[:size, :size] = constraints.matrix(constraints.forbidden, universe)
-        earlier = to_matrix(required.ancestor_bits[:size], len(required.variables))[:, :size]
-        rules.must_precede[:size, :size] = earlier.T | to_matrix(constraints.later_than(universe), size)
-        return rules
-
     def _doubted(self) -> set[frozenset[str]]:
-        """The pairs that some other source speaks of."""
-        pairs: list[Iterable[str]] = []
+        """The pairs that some other source links, perhaps through variables that no site has measured."""
+        links = nx.Graph()
         for knowledge in (source.knowledge for source in self._gathering.sources):
             if isinstance(knowledge, Drawing):
-                pairs += [*knowledge.arrows, *knowledge.undirected]
+                links.add_edges_from([*knowledge.arrows, *knowledge.undirected])
             elif not isinstance(knowledge, Measured):
                 denied = (said.statement for said in knowledge.assertions if not said.independent)
-                pairs += [(x, y) for statement in denied for x in statement.x for y in statement.y]
-        return set(map(frozenset, pairs))
+                links.add_edges_from((x, y) for statement in denied for x in statement.x for y in statement.y)
+        unmeasured = nx.connected_components(links.subgraph(links.nodes - self.number.keys()))
+        bridged = (pair for part in unmeasured for pair in combinations(nx.node_boundary(links, part), 2))
+        return set(map(frozenset, [*links.edges, *bridged]))
 
     def site_records(self) -> list[Record]:
         return [

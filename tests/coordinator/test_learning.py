@@ -90,6 +90,20 @@ def test_a_drawn_cause_that_nobody_measured_does_not_stop_a_query(tmp_path):
         result.query("C", {"Unmeasured": "yes"})
 
 
+@pytest.mark.parametrize(
+    "drawn", ["A -> E; B -> D", "U [latent]; U -> A; U -> E", "E -> D; C", "B -> H -> E; C -> G -> E"]
+)
+@pytest.mark.parametrize("weight", [1, 3])
+def test_an_experts_detour_does_not_displace_what_the_data_shows_strongly(drawn, weight):
+    result = coordinator.resolve(three(categorical) | {"e": Text("e.dagitty", drawn)}, weight={"e": weight})
+    assert links(result) >= set(map(frozenset, EDGES))
+
+
+def test_a_site_of_weight_0_is_not_heard():
+    result = coordinator.resolve({"site": categorical(300, 0), "expert": nx.DiGraph([("A", "E")])}, weight={"site": 0})
+    assert (result.dag.edges, result.to_dict()["data"]["sites"]) == ((("A", "E"),), [])
+
+
 def test_an_expert_directs_what_the_data_cannot():
     sites = {name: table[[*"CDE"]] for name, table in three(categorical).items()}
     for chain in ("CDE", "EDC"):
@@ -198,7 +212,7 @@ def test_a_site_has_the_last_word(tmp_path):
         table.to_csv(tmp_path / f"{name}.csv", index=False)
     (tmp_path / "site0.csv.toml").write_text('share = "claims"')
     (tmp_path / "site1.csv.toml").write_text("min_cell = 20")
-    result = json.loads(coordinator.resolve(sorted(tmp_path.glob("*.csv")), share="counts").to_json())
+    result = json.loads(coordinator.resolve(sorted(tmp_path.iterdir()), share="counts").to_json())
     told = [(site["name"], site["share"], site["min_cell"]) for site in result["data"]["sites"]]
     assert told == [("site1", "scores", 20), ("site2", "counts", 0)]
 

@@ -68,6 +68,14 @@ def test_a_voter_can_overturn_the_least_cost(ray_runtime):
     assert coordinator.resolve(graphs, runtime=ray_runtime, **options).to_json() == result.to_json()
 
 
+@pytest.mark.parametrize("make", [categorical, continuous])
+@pytest.mark.parametrize("seed", range(3))
+def test_sites_do_not_vote_for_an_edge_that_only_fits_their_noise(make, seed):
+    sites = {n: make(2000, 10 * seed + n) for n in range(2)}
+    result = coordinator.resolve(sites, policy="vote", validate=False)
+    assert (set(result.dag.edges), result.to_dict()["vote"]["winner"]) == (EDGES, "#0")
+
+
 def test_lists_vote_by_the_weight_of_their_claims(resolve):
     result = resolve("A _||_ B @ 1", "A _||_ B @ 1", "not A _||_ B @ 500", policy="vote")
     assert (len(result["edges"]), result["vote"]["winner"], result["vote"]["plurality"]) == (1, "#0", ["#1"])

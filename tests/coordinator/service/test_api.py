@@ -7,6 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from lxml import etree
 from serving import ACCORD, TOKEN
 from sites import EDGES, categorical
@@ -14,6 +16,9 @@ from sites import EDGES, categorical
 import coordinator
 from agents import Text
 from cis import InputError
+from coordinator.options import PORTABLE_OPTIONS, ServeOptions
+from coordinator.service.jobs import do
+from coordinator.service.workers import Job
 
 NETWORKS = Path(__file__).parents[3] / "examples" / "networks"
 TEXTS = {"north.ci": "A _||_ C | B", "south.dagitty": "A -> B -> C; A -> C"}
@@ -120,6 +125,27 @@ def test_a_request_cannot_name_a_path(server):
         assert refused.json()["cause"].startswith("there is no option")
     assert server.put("/v1/pools/p/sources/..%2Fa.ci", content="A _||_ B").status_code in (404, 422)
     assert server.get("/assets/..%2Fapp.py").status_code == 404
+
+
+def test_any_options_give_a_result_or_a_refusal():
+    leaves = st.sampled_from(
+        [None, True, 0, 1, -1, 2.5, 10**30, "", "A", "north", "A -> B", "A=B", "A,B", "*", "\ud800", "causal"]
+    )
+    values = st.recursive(
+        leaves,
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(["A", "north", ""]), inner),
+        max_leaves=5,
+    )
+
+    @settings(max_examples=1500, deadline=None, derandomize=True)
+    @given(st.sampled_from(sorted(PORTABLE_OPTIONS)), values)
+    def check(name, value):
+        try:
+            assert json.loads(do(Job("resolve", tuple(TEXTS.items()), {name: value}), ServeOptions()))["variables"]
+        except InputError as error:
+            assert error.cause
+
+    check()
 
 
 def test_every_route_checks_its_token(server):

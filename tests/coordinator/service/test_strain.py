@@ -128,3 +128,12 @@ def test_another_database_is_left_alone(tmp_path, script, cause):
     with pytest.raises(InputError, match=cause):
         Store(tmp_path / "db")
     assert (tmp_path / "db").read_bytes() == before
+
+
+def test_an_agent_cannot_fill_the_disk(tmp_path, monkeypatch):
+    monkeypatch.setattr("coordinator.service.store.MOST_KEPT", 10)
+    store = Store(tmp_path / "db")
+    store.revise("p", "a", "a", "a.ci", b"12345678", lambda old: None)
+    with pytest.raises(InputError, match="reached the limit"):
+        store.revise("p", "a", "a", "a.ci", b"123", lambda old: None)
+    assert store.revise("p", "a", "a", "a.ci", None, lambda old: None)[1].revision == 2
