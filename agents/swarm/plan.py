@@ -79,10 +79,14 @@ class Plan:
     def recorded_steps(self) -> list[int]:
         return [*(range(0, self.setup.steps, self.setup.every) if self.setup.every else ()), self.setup.steps]
 
+    @property
+    def work_per_step(self) -> float:
+        """Of one run, in events times options."""
+        return self.setup.options * (1 + self.setup.pairs + self.setup.agents * (self.setup.evidence_rate + 0.01))
+
     def stops(self, runs: int) -> list[int]:
         """The steps after which the timekeeper hears from the agents."""
-        setup = self.setup
-        work = runs * setup.options * (1 + setup.pairs + setup.agents * (setup.evidence_rate + 0.01))
+        setup, work = self.setup, runs * self.work_per_step
         stride = max(1, min(int(5 * _EVENTS_BETWEEN_STOPS / work), 1_000_000 // (runs * setup.options)))
         return sorted({*range(stride, setup.steps, stride), *self.recorded_steps, *(self._qualities.keys() - {0})})
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from agents.results import Record, Result, Writer, csv_text, text_writer
 from agents.swarm.plan import Plan
 from agents.swarm.records import flat, record, tidy_rows
-from agents.swarm.timekeeper import Tick, run_here, run_on_actors
+from agents.swarm.timekeeper import Tick, run_plan
 from agents.text import printable, table
 
 if TYPE_CHECKING:
@@ -106,5 +106,4 @@ def simulate(*, progress: Callable[[str], None] | None = None, **settings: Any) 
     setup = plan.setup
     tick = ticker(setup.runs * setup.steps, progress, "Simulating")
     tick(0)
-    outcome = run_on_actors(plan, tick) if setup.is_on_ray else run_here(plan, range(setup.runs), tick)
-    return Simulation(record(plan, outcome), settings)
+    return Simulation(record(plan, run_plan(plan, tick)), settings)

@@ -4,21 +4,19 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import version
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
-from agents.messages import Reply, Request
 from agents.results import Record
 from agents.swarm.plan import Plan
 from agents.swarm.records import FORMAT, flat, record, tidy_rows
 from agents.swarm.simulation import SwarmResult, describe
-from agents.swarm.timekeeper import Outcome, run_here, split_runs
+from agents.swarm.timekeeper import runner
 from agents.text import printable, table
 from agents.venue import VENUE_SETTINGS
 from cis.errors import InputError
@@ -60,18 +58,6 @@ class Sweep(SwarmResult):
         return printable("\n".join(table(rows, "")))
 
 
-@dataclass(frozen=True)
-class MakeRuns(Request[Outcome]):
-    plan: Plan
-    runs: range
-
-
-class _Runner:
-    def answer(self, request: Request[Reply]) -> Reply:
-        assert isinstance(request, MakeRuns)
-        return cast(Reply, run_here(request.plan, request.runs, lambda _: None))
-
-
 def sweep(
     grid: Mapping[str, Iterable[Any]],
     *,
@@ -94,12 +80,12 @@ def sweep(
 
     with _Journal(journal) as kept:
         if missing := {key: cell for key, cell in zip(keys, cells, strict=True) if key not in kept.results}:
-            with _runner(Plan(cells[0])) as run:
+            with runner(Plan(cells[0]).setup) as run:
                 for done, (key, cell) in enumerate(missing.items(), count - len(missing)):
                     if progress:
                         progress(f"Sweeping: {done:,} of {count:,} cells done")
                     plan = Plan(cell)
-                    kept.add(key, record(plan, run(plan)))
+                    kept.add(key, record(plan, run(plan, lambda _: None)))
         return Sweep(list(values), [kept.results[key] for key in keys])
 
 
@@ -114,22 +100,6 @@ def _key(plan: Plan) -> str:
 
 
 _release = cache(partial(version, "accord"))
-
-
-@contextmanager
-def _runner(first: Plan) -> Iterator[Callable[[Plan], Outcome]]:
-    """On a cluster, each cell's runs are shared out among the actors."""
-    if not first.setup.is_on_ray:
-        yield lambda plan: run_here(plan, range(plan.setup.runs), lambda _: None)
-        return
-    runners = {f"runner {number}": _Runner() for number in range(first.setup.actor_count)}
-    with first.setup.open(runners, one_each=False) as runtime:
-
-        def run(plan: Plan) -> Outcome:
-            shares = zip(runners, split_runs(range(plan.setup.runs), len(runners)), strict=False)
-            return Outcome.joined(list(runtime.ask({name: MakeRuns(plan, runs) for name, runs in shares}).values()))
-
-        yield run
 
 
 class _Journal:

@@ -3,18 +3,22 @@
 import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from agents.messages import Request
+from agents.messages import Reply, Request
 from agents.swarm.plan import Plan
+from agents.swarm.setup import Setup
 from agents.swarm.shard import UNIT, Advance, Begin, Shard, Summary, shard_name
 from cis.compiled import Floats, Ints, thread_count, threads
 
 _AGENTS_IN_CACHE, _AGENTS_ON_ACTORS = 10_000, 4_000_000  # how many, over all runs, to take through the steps together
+_EVENTS_A_REQUEST = 2e9
 
 Ask = Callable[[Request[Any]], Sequence[Any]]
 Tick = Callable[[int], None]  # told of each run's steps as they are done
@@ -59,7 +63,49 @@ def run_here(plan: Plan, runs: range, tick: Tick) -> Outcome:
         is_abandoned.set()
 
 
-def run_on_actors(plan: Plan, tick: Tick) -> Outcome:
+@dataclass(frozen=True)
+class MakeRuns(Request[Outcome]):
+    plan: Plan
+    runs: range
+
+
+class _Runner:
+    def answer(self, request: Request[Reply]) -> Reply:
+        assert isinstance(request, MakeRuns)
+        return cast(Reply, run_here(request.plan, request.runs, lambda _: None))
+
+
+@contextmanager
+def runner(setup: Setup) -> Iterator[Callable[[Plan, Tick], Outcome]]:
+    """It makes all the runs of a plan. On Ray they are shared out whole, some seconds' worth at a time."""
+    if not setup.is_on_ray:
+        yield lambda plan, tick: run_here(plan, range(plan.setup.runs), tick)
+        return
+    runners = {f"runner {number}": _Runner() for number in range(setup.actor_count)}
+    with setup.open(runners, one_each=False) as runtime:
+
+        def run(plan: Plan, tick: Tick) -> Outcome:
+            work, parts = plan.work_per_step * plan.setup.steps * plan.setup.runs, list[Outcome]()
+            for batch in split_runs(range(plan.setup.runs), 1 + int(work / _EVENTS_A_REQUEST / len(runners))):
+                shares = zip(runners, split_runs(batch, len(runners)), strict=False)
+                parts += runtime.ask({name: MakeRuns(plan, runs) for name, runs in shares}).values()
+                tick(len(batch) * plan.setup.steps)
+            return Outcome.joined(parts)
+
+        yield run
+
+
+def run_plan(plan: Plan, tick: Tick) -> Outcome:
+    """Agents that are spread over actors trade beliefs at every step. Many small runs can do without that."""
+    setup = plan.setup
+    is_large = setup.runs < setup.actor_count or plan.work_per_step * setup.steps > _EVENTS_A_REQUEST
+    if setup.is_on_ray and (setup.actors or is_large):
+        return _run_on_shards(plan, tick)
+    with runner(setup) as run:
+        return run(plan, tick)
+
+
+def _run_on_shards(plan: Plan, tick: Tick) -> Outcome:
     """The agents are shared out, and every actor holds its share in each run of a batch."""
     setup = plan.setup
     count = min(setup.actor_count, setup.agents)

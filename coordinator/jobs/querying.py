@@ -6,7 +6,8 @@ from typing import Any
 
 from agents.messages import Marginalise
 from agents.settings import assignments
-from agents.sources.origins import read
+from agents.sources.origins import Origin, read
+from agents.venue import VENUE_SETTINGS
 from cis.errors import InputError
 from cis.work import Watch
 from coordinator.jobs.resolving import settle
@@ -24,14 +25,22 @@ def query(
     for name, state in assignments(str)(given or ()):
         if evidence.setdefault(name, state) != state:
             raise InputError(f"--given: {name!r} is given two states")
-    if len(origins) == 1 and chosen == ResolveOptions(format=chosen.format):
-        ((agent, origin),) = origins.items()
-        document, _ = read(origin, brief_agents(origins, chosen)[agent])
-        if document.model or document.equations or document.measured_part:
-            return find_posterior(document, target, evidence)
-
+    if found := ask_alone(origins, target, evidence, chosen):
+        return found
     with gather(origins, chosen, watch := Watch(tell=progress)) as gathering:
         return ask_all(gathering, target, evidence, chosen, watch)
+
+
+def ask_alone(
+    origins: Mapping[str, Origin], target: str, given: Mapping[str, Any], options: ResolveOptions
+) -> Posterior | None:
+    """One network that no option changes is queried as it is, and here."""
+    unchanging = {name: getattr(options, name) for name in (*VENUE_SETTINGS, "format", "time_limit", "validate")}
+    if len(origins) > 1 or options != ResolveOptions(**unchanging):
+        return None
+    documents = (read(origins[agent], brief)[0] for agent, brief in brief_agents(origins, options).items())
+    tabled = (each for each in documents if each.model or each.equations or each.measured_part)
+    return next((find_posterior(document, target, given) for document in tabled), None)
 
 
 def ask_all(

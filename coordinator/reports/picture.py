@@ -27,7 +27,7 @@ _BY_FORCES: dict[str, Any] = {
     "splines": "line",
     "pack": 20,
 }
-_LONGEST_SIDE = 120  # inches
+_LONGEST_SIDE = 60  # inches
 
 
 def label(text: str) -> str:

@@ -32,6 +32,8 @@ def do(job: Job, limits: ServeOptions) -> bytes:
             raise InputError("a table of data is not uploaded; `accord submit` sends only its claims", text.name)
     if job.kind in LIGHT_JOBS and not origins:
         return b""
+    if job.kind == "query" and (found := querying.ask_alone(origins, **job.details, options=options)):
+        return found.to_json().encode()
     with gather(origins, options, watch) as gathering:
         _check_size(gathering, limits)
         match job.kind:

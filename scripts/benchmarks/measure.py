@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -22,19 +21,19 @@ def best_of(job, repeats=5):
     return min(timed(job)[1] for _ in range(repeats))
 
 
+# A child's peak memory starts from its parent's, so the command is run by a parent that has next to none.
+_LAUNCHER = """import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - started, usage.ru_maxrss / 1024, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))"""
+
+
 def run_accord(*arguments, environment=None):
     """The output of one `accord` process, its seconds, and its peak memory in MB."""
-    command = [Path(sys.executable).with_name("accord"), *map(str, arguments)]
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=output, stderr=subprocess.DEVNULL, env=environment)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            raise subprocess.CalledProcessError(process.returncode, command)
-        output.seek(0)
-        return output.read().decode(), seconds, usage.ru_maxrss / 1024
+    command = [sys.executable, "-S", "-c", _LAUNCHER, Path(sys.executable).with_name("accord"), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
+    return done.stdout, *map(float, done.stderr.splitlines()[-1].split())
 
 
 def resolve_files(texts, suffix, *flags):

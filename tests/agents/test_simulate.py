@@ -231,8 +231,9 @@ def test_a_rule_of_ones_own():
         EVERYTHING | {"actors": 3},
         {"agents": 4, "actors": 4, "rule": "majority", "steps": 60, "runs": 3, "evidence_rate": 0.5},
         {"agents": 300, "pairs": 100, "actors": 2, "rule": averaging(), "steps": 20, "runs": 2},
+        {"runs": 101, "steps": 50, "every": 10},
     ],
-    ids=["everything", "one agent each", "own rule"],
+    ids=["everything", "one agent each", "own rule", "whole runs"],
 )
 def test_actors_give_the_inline_result(ray_runtime, case):
     assert simulate(**case, runtime=ray_runtime).to_json() == simulate(**case).to_json()
