@@ -59,7 +59,7 @@ def million(seed):
         result, on_ray = timed(lambda: agents.simulate(seed=seed, runtime="ray", **MILLION))
         idle = timed(lambda: agents.simulate(seed=seed, runtime="ray", runs=1, steps=1))[1]
     assert result.digest == json.loads(output)["digest"]
-    print(f"inline {inline:.1f} s; on a running Ray {on_ray:.1f} s, of which about {idle:.1f} s starts the actors")
+    print(f"inline {inline:.1f} s; on a running Ray {on_ray:.1f} s")
 
 
 def rules(seed):
