@@ -57,7 +57,6 @@ def million(seed):
     inline = timed(lambda: agents.simulate(seed=seed, **MILLION))[1]
     with coordinator.embedded_ray():
         result, on_ray = timed(lambda: agents.simulate(seed=seed, runtime="ray", **MILLION))
-        idle = timed(lambda: agents.simulate(seed=seed, runtime="ray", runs=1, steps=1))[1]
     assert result.digest == json.loads(output)["digest"]
     print(f"inline {inline:.1f} s; on a running Ray {on_ray:.1f} s")
 
