@@ -11,7 +11,7 @@ from cis.prices import MOST_WEIGHT
 LONGEST_NAME = 200
 
 QUOTED = r'"(?:[^"\\\n]|\\.)*"|“[^”\n]*”'
-_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f]")
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _DECIMAL_COMMA = re.compile(r"[+-]?(?:0|[1-9]\d*+(?!,\d{3}$)),\d+(?:[eE][+-]?\d+)?")
 
 

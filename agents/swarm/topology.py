@@ -109,11 +109,14 @@ def read_edges(path: Path) -> nx.Graph:
             raise InputError("the file is empty: it has no edges", line=1)
     except InputError as error:
         raise error.at(str(path)) from None
-    return nx.Graph(tuple(fields[:2]) for _, fields in rows[start:])
+    edges = [fields[:2] for _, fields in rows[start:]]
+    graph = nx.empty_graph(sorted({node for edge in edges for node in edge}, key=lambda node: (len(node), node)))
+    graph.add_edges_from(edges)
+    return graph
 
 
 def _fields(line: str) -> list[str]:
-    line = line.partition("#")[0].strip()
+    line = re.split("#|```", line)[0].strip()
     fields = re.split(r"[,;\t|]" if re.search(r"[,;\t|]", line) else " ", line)
     return [name for field in fields if (name := field.strip().strip('"'))]
 

@@ -10,7 +10,17 @@ from pydantic import Field
 from agents.results import Record
 from agents.sources.content import without_gz
 from coordinator.reports.changes import compare, edges_of
-from coordinator.service.routes import FILE_NAME, PROBLEMS, Question, Strict, as_json, caller_of, desk_of, owner
+from coordinator.service.routes import (
+    FILE_NAME,
+    PROBLEMS,
+    Options,
+    Question,
+    Strict,
+    as_json,
+    caller_of,
+    desk_of,
+    owner,
+)
 from coordinator.service.store import OPTIONS, Entry, Head
 from coordinator.service.workers import Job
 
@@ -136,18 +146,12 @@ async def read_options(request: Request, pool: Pool) -> Response:
 
 
 @router.put("/{pool}/options", dependencies=_OWNER, responses={201: {"description": "The first options"}})
-async def put_options(
-    request: Request, pool: Pool, options: Annotated[dict[str, Any], Body(examples=[{}])]
-) -> Response:
+async def put_options(request: Request, pool: Pool, options: Annotated[Options, Body(examples=[{}])]) -> Response:
     """As the flags of `accord resolve`. They are checked against the sources. Takes If-Match."""
     desk = desk_of(request)
-    try:
-        content = json.dumps(options, allow_nan=False).encode()
-    except ValueError:
-        raise HTTPException(422, "an option is not a finite number") from None
     job = desk.job_for(head, "check") if (head := desk.store.head(pool)) else Job("check", is_of_a_pool=True)
     await desk.do(job._replace(options=options))
-    return await _revise(request, pool, "", content)
+    return await _revise(request, pool, "", json.dumps(options).encode())
 
 
 @router.get("/{pool}/history", dependencies=_OWNER)

@@ -1,9 +1,10 @@
 """The routes that keep nothing: a request brings its own sources."""
 
-from typing import Any
+import json
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 from agents.results import Record
 from coordinator.service.desk import Desk
@@ -11,6 +12,7 @@ from coordinator.service.gate import Caller
 from coordinator.service.workers import Job
 
 FILE_NAME = r"^[^/\\\x00-\x1f\x7f.][^/\\\x00-\x1f\x7f]*$"
+_DEEPEST = 8
 
 
 class Problem(BaseModel):
@@ -26,6 +28,23 @@ PROBLEMS: dict[int | str, dict[str, Any]] = {
 }
 
 
+def _plain(options: dict[str, Any]) -> dict[str, Any]:
+    """What Python's parser takes beyond this could not be sent to a worker, or stored and read back."""
+    layer: list[Any] = [options]
+    for _ in range(_DEEPEST):
+        inner = (
+            value.values() if isinstance(value, dict) else value for value in layer if isinstance(value, dict | list)
+        )
+        layer = [item for items in inner for item in items]
+    if layer:
+        raise ValueError(f"they nest deeper than the limit of {_DEEPEST}")
+    json.dumps(options, allow_nan=False, ensure_ascii=False).encode()
+    return options
+
+
+Options = Annotated[dict[str, Any], AfterValidator(_plain)]
+
+
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
@@ -37,7 +56,7 @@ class SourceText(Strict):
 
 class Sources(Strict):
     sources: list[SourceText] = Field(min_length=1, max_length=5_000)
-    options: dict[str, Any] = Field({}, examples=[{}], description="As the flags of `accord resolve`")
+    options: Options = Field({}, examples=[{}], description="As the flags of `accord resolve`")
 
     def job(self, kind: str) -> Job:
         details = {key: value for key, value in self if key not in ("sources", "options")}

@@ -56,10 +56,10 @@ def whole(seed):
 
 
 def pc(seed):
-    """pgmpy's PC on the same rows; on the two larger networks it takes too long"""
-    for name in NETWORKS[:2]:
+    """pgmpy's PC on the same rows"""
+    for name in NETWORKS:
         found, seconds = learn(sample_rows(load(name), SITES * ROWS, seed), "pc")
-        print(f"{name}: {distance(found, read_structure(name))} in {seconds:.0f} s")
+        print(f"{name}: {distance(found, read_structure(name))} in {seconds:.1f} s")
 
 
 def on_ray(seed):

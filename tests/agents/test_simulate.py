@@ -166,7 +166,7 @@ def test_families_have_their_degree(family):
 
 
 @pytest.mark.parametrize(
-    "text", ["0 1\n1 2", "A ring, cut\r\nsource;target\r\n0;1\r\n;\r\n1;2\r\n", "from,to\nred robot,b\nb,c # last"]
+    "text", ["0 1\n1 2", "A ring, cut\r\nsource;target\r\n0;1\r\n;\r\n1;2\r\n", "from,to\na bot,b bot\nb bot,c bot # last"]
 )
 def test_edge_files(tmp_path, text):
     (tmp_path / "edges.csv").write_text(text)
@@ -307,3 +307,9 @@ def test_sweeps_and_simulations_from_the_command_line(tmp_path, monkeypatch, cap
     assert "necessity" in Path("t.svg").read_text()
     assert main(["sweep", "--evidence-rate", "0.5,2"]) == 2
     assert "--evidence-rate" in capsys.readouterr().err
+
+
+def test_the_order_of_a_file_of_edges_changes_nothing(tmp_path):
+    (tmp_path / "one").write_text("a b\nb c\nc d\nb d")
+    (tmp_path / "two").write_text("```\nd,c\nd,b\nb,a\nc,b\n```")
+    assert len({simulate(topology=tmp_path / name, steps=30).digest for name in ("one", "two")}) == 1

@@ -115,6 +115,22 @@ def test_bad_input_is_located_and_changes_nothing(server):
     assert "never" not in server.get("/v1/pools").json()
 
 
+@pytest.mark.parametrize(
+    "options",
+    ['{"tier": ' + "[" * 900 + "]" * 900 + "}", '{"effort": NaN}', r'{"weight": {"\ud800": 1}}'],
+    ids=range(3),
+)
+def test_json_that_only_python_would_parse(server, options):
+    body, headers = (
+        f'{{"sources": {json.dumps(sources(TEXTS))}, "options": {options}}}',
+        {"Content-Type": "application/json"},
+    )
+    assert server.post("/v1/resolve", content=body, headers=headers).status_code in (400, 422)
+    assert server.put("/v1/pools/odd/options", content=options, headers=headers).status_code in (400, 422)
+    half_a_character = json.dumps({"sources": sources({"a.ci": '"\ud800" _||_ B'})})
+    assert server.post("/v1/resolve", content=half_a_character, headers=headers).status_code == 422
+
+
 def test_a_request_cannot_name_a_path(server):
     ward = str(NETWORKS / "ward.bif")
     assert "empty" in server.post("/v1/resolve", json={"sources": sources({ward: ""})}).text.replace(
