@@ -166,7 +166,8 @@ def test_families_have_their_degree(family):
 
 
 @pytest.mark.parametrize(
-    "text", ["0 1\n1 2", "A ring, cut\r\nsource;target\r\n0;1\r\n;\r\n1;2\r\n", "from,to\na bot,b bot\nb bot,c bot # last"]
+    "text",
+    ["0 1\n1 2", "A ring, cut\r\nsource;target\r\n0;1\r\n;\r\n1;2\r\n", "from,to\na bot,b bot\nb bot,c bot # last"],
 )
 def test_edge_files(tmp_path, text):
     (tmp_path / "edges.csv").write_text(text)
